@@ -1,0 +1,2 @@
+_target_: adbench.data.sources.kaggle.read_kaggle
+root: null  # a folder or zip; null downloads the set through kagglehub

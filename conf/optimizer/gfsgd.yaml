@@ -1,0 +1,6 @@
+_target_: adbench.GFSGD
+_partial_: true
+lr: ${recipe.lr}
+alpha: 1.5
+eps: 1.0e-8
+restart: true

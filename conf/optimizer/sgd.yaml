@@ -1,0 +1,5 @@
+_target_: torch.optim.SGD
+_partial_: true
+lr: ${recipe.lr}
+momentum: ${recipe.momentum}
+weight_decay: 0

@@ -1,0 +1,7 @@
+# Stratified cross-validation over people.
+_target_: adbench.data.protocols.SubjectProtocol
+name: subject
+folds: 5
+val: 0.2  # the share of each training side's people that chooses the checkpoint
+only_fold: null
+shuffle_labels: false

@@ -1,0 +1,3 @@
+# Healthy against the rest.
+classes: null
+merge: binary

@@ -1,0 +1,3 @@
+# The data's own classes, or those named in task.classes.
+classes: null
+merge: null

@@ -1,0 +1,3 @@
+# Healthy; very mild or MCI; dementia.
+classes: null
+merge: three_class

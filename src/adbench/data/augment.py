@@ -1,0 +1,59 @@
+"""Random flips and affine warps, applied to a whole batch on its device."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Augment:
+    """Each strength is the half-width of a uniform draw. Angles are degrees, as in Keras."""
+
+    horizontal_flip: bool = False
+    vertical_flip: bool = False
+    rotation: float = 0
+    shear: float = 0
+    zoom: float = 0
+    shift: float = 0
+
+    DRAWS = 8
+
+    def __post_init__(self) -> None:
+        if not (
+            self.rotation >= 0 and 0 <= self.shear < 90 and 0 <= self.zoom < 1 and self.shift >= 0
+        ):
+            raise ValueError("strengths must not be negative, with zoom below 1 and shear below 90")
+
+    def __bool__(self) -> bool:
+        return self != Augment()
+
+    def __call__(self, images: Tensor, draws: Tensor | None = None) -> Tensor:
+        """Augment square (N, C, H, W) floats. ``draws`` gives (N, DRAWS) numbers in [0, 1)."""
+        if draws is None:
+            draws = torch.rand(len(images), self.DRAWS, device=images.device)
+        for enabled, axis, draw in ((self.horizontal_flip, 3, 0), (self.vertical_flip, 2, 1)):
+            if enabled:
+                images = torch.where(
+                    draws[:, draw, None, None, None] < 0.5, images.flip(axis), images
+                )
+        if self.rotation or self.shear or self.zoom or self.shift:
+            images = self._warp(images, draws[:, 2:] * 2 - 1)
+        return images
+
+    def _warp(self, images: Tensor, draws: Tensor) -> Tensor:
+        angle = torch.deg2rad(draws[:, 0] * self.rotation)
+        sheared = angle + torch.deg2rad(draws[:, 1] * self.shear)
+        zoom = 1 + draws[:, 2:4] * self.zoom
+        shift = draws[:, 4:6] * (2 * self.shift)  # the grid spans 2
+        across = torch.stack([angle.cos(), angle.sin()], 1) * zoom[:, :1]
+        down = torch.stack([-sheared.sin(), sheared.cos()], 1) * zoom[:, 1:]
+        side = images.shape[-1]
+        steps = (torch.arange(side, device=images.device)[:, None] * 2 + 1) / side - 1
+        # A sum of a row and a column: several times cheaper than affine_grid's matrix product.
+        row = (across[:, None] * steps + shift[:, None]).flatten(1)
+        grid = (down[:, None] * steps).repeat(1, 1, side).add_(row[:, None])
+        return F.grid_sample(
+            images, grid.view(-1, side, side, 2), padding_mode="border", align_corners=False
+        )

@@ -1,0 +1,85 @@
+"""Who, or which image, trains, validates and tests in each fold."""
+
+import numpy as np
+import pandas as pd
+
+from adbench.data.dataset import subject_labels
+from adbench.errors import InputError
+from adbench.storage import derive_seed
+
+TRAIN, VAL, TEST = "train", "val", "test"
+
+
+def subject_folds(
+    manifest: pd.DataFrame, folds: int, validation: float, seed: int
+) -> list[np.ndarray]:
+    """For each fold, the role of every row. All of a person's rows share one role."""
+    labels = subject_labels(manifest)
+    if len(labels) < folds:
+        raise InputError(
+            f"{folds} folds need at least {folds} people, but the data has {len(labels)}. "
+            "Lower protocol.folds or add data."
+        )
+    classes = labels.to_numpy()
+    tested_in = _deal(classes, folds, _stream("test subjects", seed))
+    # A class that cannot reach every fold needs all its few people for training.
+    plentiful = labels.map(labels.value_counts()).to_numpy() >= folds
+    subject_of_row = labels.index.get_indexer(manifest["subject"])
+    plans = []
+    for fold in range(folds):
+        roles = np.where(tested_in == fold, TEST, TRAIN)
+        eligible = plentiful & (roles == TRAIN)
+        _hold_out(roles, VAL, classes, eligible, validation, _stream(f"val subjects {fold}", seed))
+        plans.append(roles[subject_of_row])
+    return plans
+
+
+def image_folds(
+    labels: np.ndarray, folds: int, test: float, val: float, seed: int
+) -> list[np.ndarray]:
+    """The papers' stratified split by image: one hold-out, or cross-validation if folds > 1.
+
+    ``test`` and ``val`` are shares of all the images.
+    """
+    tested_in = _deal(labels, folds, _stream("test images", seed))
+    plans = []
+    for fold in range(folds):
+        rng = _stream(f"images {fold}", seed)
+        roles = np.full(len(labels), TRAIN)
+        if folds > 1:
+            roles[tested_in == fold] = TEST
+        else:
+            _hold_out(roles, TEST, labels, roles == TRAIN, test, rng)
+        if not (roles == TEST).any() or not (roles == TRAIN).any():
+            raise InputError(f"{len(labels)} images are too few to split for training and testing.")
+        _hold_out(roles, VAL, labels, roles == TRAIN, val / (roles == TRAIN).mean(), rng)
+        plans.append(roles)
+    return plans
+
+
+def _stream(name: str, seed: int) -> np.random.Generator:
+    return np.random.default_rng(derive_seed(name, seed))
+
+
+def _deal(labels: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Deal class after class round the folds, like cards, which evens out classes and sizes."""
+    order = rng.permutation(len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    return np.argsort(order) % folds
+
+
+def _hold_out(
+    roles: np.ndarray,
+    role: str,
+    labels: np.ndarray,
+    eligible: np.ndarray,
+    share: float,
+    rng: np.random.Generator,
+) -> None:
+    """Give a share of each class the role: at least one member, and never the last one."""
+    if share == 0:
+        return
+    for label in np.unique(labels[eligible]):
+        members = np.flatnonzero(eligible & (labels == label))
+        count = min(max(1, round(share * len(members))), len(members) - 1)
+        roles[rng.choice(members, count, replace=False)] = role

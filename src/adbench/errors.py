@@ -1,0 +1,31 @@
+"""Failures that the command reports as one paragraph, without a traceback."""
+
+from collections.abc import Iterable
+
+
+class AdbenchError(Exception):
+    exit_code = 1
+
+
+class InputError(AdbenchError, ValueError):
+    """The user's data or settings cannot be used."""
+
+    exit_code = 2
+
+
+class DivergedError(AdbenchError):
+    """Training produced a loss, weight or score that is not finite."""
+
+    exit_code = 3
+
+
+def listing(items: Iterable[object], most: int = 20) -> str:
+    """Name the items in a message, counting those that would make it too long."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def require_whole(key: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise InputError(f"{key} must be a whole number of at least {least}, not {value!r}.")

@@ -1,0 +1,65 @@
+"""95% intervals that treat people, not images, as the independent observations."""
+
+import numpy as np
+from scipy.stats import beta
+
+RESAMPLES = 2000
+TAIL = 0.025
+TINY_CLASS = 10  # with fewer people, resampling alone understates the uncertainty
+
+Estimate = dict[str, float | None]
+
+
+def estimate(value: float, low: float, high: float) -> Estimate:
+    if np.isnan(value):
+        return {"value": None, "low": None, "high": None}
+    # Twelve places drop the noise of floating point, which could put a bound outside [0, 1].
+    bounds = {"value": value, "low": np.fmin(low, value), "high": np.fmax(high, value)}
+    return {name: round(float(number), 12) for name, number in bounds.items()}
+
+
+def percentile_estimate(value: float, *resampled: np.ndarray) -> Estimate:
+    """The smallest interval that holds the central 95% of each set of resamples."""
+    defined = [values[np.isfinite(values)] for values in resampled]
+    bounds = [np.quantile(values, [TAIL, 1 - TAIL]) for values in defined if len(values)]
+    return estimate(value, np.min(bounds, initial=value), np.max(bounds, initial=value))
+
+
+def binomial_quantiles(
+    share: float, people: int, levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Quantiles of the two beta distributions that bound a Clopper-Pearson interval."""
+    hits, misses = share * people, (1 - share) * people
+    pessimistic = beta.ppf(levels, hits, misses + 1) if hits > 0 else np.zeros_like(levels)
+    optimistic = beta.ppf(levels, hits + 1, misses) if misses > 0 else np.ones_like(levels)
+    return pessimistic, optimistic
+
+
+def binomial_estimate(share: float, people: int) -> Estimate:
+    pessimistic, optimistic = binomial_quantiles(share, people, np.array([TAIL, 1 - TAIL]))
+    return estimate(share, pessimistic[0], optimistic[1])
+
+
+def resample_people(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """How often each person is drawn: (RESAMPLES, people). A tiny class keeps its size."""
+    strata = np.where(np.bincount(classes)[classes] < TINY_CLASS, classes, -1)
+    draws = np.empty((RESAMPLES, len(classes)), np.float32)
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        for row in draws:
+            row[members] = np.bincount(
+                rng.integers(len(members), size=len(members)), minlength=len(members)
+            )
+    return draws
+
+
+def with_sensitivity(confusions: np.ndarray, label: int, sensitivity: np.ndarray) -> np.ndarray:
+    """Each resample with one class's share of right answers replaced, its errors kept in proportion."""
+    row = confusions[:, label]
+    wrong = np.arange(row.shape[1]) != label
+    errors = np.where((row * wrong).any(axis=1, keepdims=True), row * wrong, wrong)
+    errors = errors / errors.sum(axis=1, keepdims=True)
+    changed = confusions.copy()
+    share = sensitivity[:, None]
+    changed[:, label] = row.sum(axis=1, keepdims=True) * (share * ~wrong + (1 - share) * errors)
+    return changed

@@ -1,0 +1,56 @@
+"""Hands the command line to Hydra, and each of Hydra's jobs to a run."""
+
+import logging
+import os
+import sys
+import warnings
+from functools import partial
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from adbench.config import composition_errors, resolve
+from adbench.errors import AdbenchError
+from adbench.overrides import for_hydra
+from adbench.usage import CONF_DIR
+
+
+def launch(arguments: list[str]) -> None:
+    sweep = bool({"-m", "--multirun"} & set(arguments))
+    sys.argv = ["adbench", *(for_hydra(argument, sweep) for argument in arguments)]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting 1
+    with composition_errors():
+        hydra.main(str(CONF_DIR), "config", version_base="1.3")(_job)()
+
+
+def _job(composed: DictConfig) -> None:
+    job = HydraConfig.get()
+    config = resolve(composed, job.runtime.choices)
+
+    from adbench.console import closing_table
+    from adbench.run import run
+    from adbench.runtime import keep_freed_memory
+
+    keep_freed_memory()
+    _quieten_lightning()
+    sweep = job.mode == RunMode.MULTIRUN
+    if sweep and config["run_dir"] is not None:
+        config |= {"results_dir": config["run_dir"], "run_dir": None}
+    say = partial(print, flush=True)
+    try:
+        folder = run(config, command=["adbench", *job.overrides.task], say=say)
+    except AdbenchError as error:
+        if sweep:  # Hydra goes on to the next job, and raises only the first error at the end
+            print(f"adbench: job {job.job.num} failed: {error}", file=sys.stderr)
+        raise
+    say(closing_table(folder))
+
+
+def _quieten_lightning() -> None:
+    for name in ("lightning.pytorch", "lightning.fabric", "matplotlib"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings(
+        "ignore", ".*(does not have many workers|LeafSpec|in eval mode at the start).*"
+    )

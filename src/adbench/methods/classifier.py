@@ -1,0 +1,85 @@
+"""The one LightningModule that every network shares."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+import torch.nn.functional as F
+from lightning import LightningModule
+from torch import Tensor, nn
+from torchmetrics.functional.classification import binary_auroc
+
+from adbench.data.datamodule import SliceDataModule
+from adbench.errors import InputError
+from adbench.methods.base import FitRecord, Method, Training
+from adbench.methods.training import train_network
+
+OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+
+
+class Classifier(LightningModule, Method):
+    """Trains ``net``, a plain module from (N, 3, H, W) images in [0, 1] to class scores.
+
+    Batches are (images, labels), with one channel or three. It logs ``train_loss``,
+    ``train_accuracy``, ``val_loss``, ``val_accuracy`` and ``val_auroc`` for each epoch.
+    """
+
+    def __init__(self, net: nn.Module, optimizer: OptimizerFactory = torch.optim.Adam) -> None:
+        super().__init__()
+        self.net = net.to(memory_format=torch.channels_last)
+        self.make_optimizer = optimizer
+        self._seen: dict[str, list[tuple[Tensor, Tensor]]] = {"train": [], "val": []}
+
+    def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
+        return train_network(self, data, training)
+
+    @torch.no_grad()
+    def check(self, images: Tensor, num_classes: int) -> None:
+        shape = tuple(self.eval()(images).shape)
+        if shape != (len(images), num_classes):
+            raise InputError(
+                f"For {len(images)} images and {num_classes} classes the network gives scores of shape "
+                f"{shape}. Leave its num_classes null in the config, and adbench fills it in."
+            )
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.net(images.expand(-1, 3, -1, -1))
+
+    def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(scores.float(), labels)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self.make_optimizer([weight for weight in self.parameters() if weight.requires_grad])
+
+    def training_step(self, batch: tuple[Tensor, Tensor], index: int) -> Tensor:
+        return self.loss(self._score("train", *batch), batch[1])
+
+    def validation_step(self, batch: tuple[Tensor, Tensor], index: int) -> None:
+        self._score("val", *batch)
+
+    def predict_step(self, batch: tuple[Tensor, Tensor] | Tensor, index: int = 0) -> Tensor:
+        return self(batch if isinstance(batch, Tensor) else batch[0]).float().softmax(1)
+
+    def on_train_epoch_end(self) -> None:
+        self._log_epoch("train")
+
+    def on_validation_epoch_end(self) -> None:
+        self._log_epoch("val")
+
+    def _score(self, stage: str, images: Tensor, labels: Tensor) -> Tensor:
+        scores = self(images)
+        self._seen[stage].append((scores.detach(), labels))
+        return scores
+
+    def _log_epoch(self, stage: str) -> None:
+        if not self._seen[stage]:
+            return
+        scores, labels = (torch.cat(parts) for parts in zip(*self._seen[stage], strict=True))
+        self._seen[stage].clear()
+        self.log(f"{stage}_loss", self.loss(scores, labels))
+        self.log(f"{stage}_accuracy", (scores.argmax(1) == labels).float().mean())
+        present = labels.unique()
+        if stage == "val" and len(present) > 1:
+            # Over the classes present: torchmetrics' own macro average scores an absent one as 0.
+            chances = scores.float().softmax(1)
+            areas = [binary_auroc(chances[:, label], labels == label) for label in present]
+            self.log("val_auroc", torch.stack(areas).mean())

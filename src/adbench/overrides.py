@@ -1,0 +1,24 @@
+"""Command-line overrides as people type them, in the form that Hydra's grammar needs."""
+
+import re
+from pathlib import Path
+
+_PATH_KEY = re.compile(r"\+{0,2}((\w+\.)*(root|masks)|run_dir|results_dir)")
+
+
+def for_hydra(argument: str, sweep: bool = False) -> str:
+    key, equals, value = argument.partition("=")
+    if not equals:
+        return argument
+    if key.startswith("trainer."):
+        return f"++{argument}"  # any Trainer argument, listed in the config or not
+    if _PATH_KEY.fullmatch(key) and value != "null" and not value.startswith(("'", '"')):
+        several = sweep and "," in value and not Path(value).expanduser().exists()
+        return f"{key}={','.join(map(_quoted, value.split(',') if several else [value]))}"
+    return argument
+
+
+def _quoted(path: str) -> str:
+    # In Hydra's quotes, backslashes are special only before a quote or the closing one.
+    escaped = re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + ("\\'" if found[2] else ""), path)
+    return f"'{escaped}'"

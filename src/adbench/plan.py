@@ -1,0 +1,119 @@
+"""Everything that is settled, and checked, before any training: data, folds and settings."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import torch
+from lightning import Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+
+from adbench.config import Config, build
+from adbench.data.augment import Augment
+from adbench.data.cache import Pixels, cached_pixels
+from adbench.data.datamodule import SliceDataModule
+from adbench.data.dataset import Dataset
+from adbench.data.protocols import Protocol
+from adbench.data.rows import Rows, gather_rows
+from adbench.data.splits import TRAIN, VAL
+from adbench.data.subjects import with_recovered_subjects
+from adbench.data.tasks import apply_task, shuffle_labels
+from adbench.errors import InputError, listing
+from adbench.methods.base import Method
+from adbench.methods.training import make_trainer
+from adbench.storage import fingerprint
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    protocol: Protocol
+    augment: Augment
+    trainer: Trainer  # unused for training; it tells the device and precision
+    dataset: Dataset
+    pixels: Pixels
+    splits: pd.DataFrame
+
+    @property
+    def folds(self) -> list[int]:
+        return self.splits["fold"].unique().tolist()
+
+    def rows(self, fold: int, role: str) -> Rows:
+        table = self.splits[(self.splits["fold"] == fold) & (self.splits["role"] == role)]
+        return gather_rows(
+            table, self.pixels, self.dataset.classes, self.augment, self.config["split_seed"]
+        )
+
+    def training_side(self, fold: int) -> SliceDataModule:
+        # Where the protocol has made its augmented copies, they are the augmentation.
+        has_copies = bool(self.splits["copy"].any())
+        return SliceDataModule(
+            self.rows(fold, TRAIN),
+            self.rows(fold, VAL),
+            num_classes=len(self.dataset.classes),
+            batch_size=self.config["batch_size"],
+            augment=Augment() if has_copies else self.augment,
+            balance=self.protocol.guarded,
+        )
+
+    def new_method(self) -> Method:
+        method = build(self.config, "model", num_classes=len(self.dataset.classes))
+        if not isinstance(method, Method):
+            raise InputError(
+                f"model._target_ must be an adbench method, not {type(method).__name__}. "
+                "For a network, name adbench.Classifier there and the network in model.net._target_."
+            )
+        return method
+
+    def identity(self) -> str:
+        """Equal for two runs exactly when settings and data are, wherever either is kept."""
+        places = {
+            "run_dir": None,
+            "results_dir": None,
+            "data": self.config["data"] | {"root": None},
+        }
+        return fingerprint(self.config | places, self.dataset.fingerprint())
+
+    def folder_name(self) -> str:
+        protocol, choices = self.protocol, self.config["choices"]
+        words = [self.config["name"], choices["data"], choices["task"], protocol.name]
+        words += ["shuffled"] * protocol.shuffle_labels
+        words += [] if protocol.only_fold is None else [f"fold{protocol.only_fold}"]
+        return re.sub(r"[^\w.-]+", "_", "-".join([*words, self.identity()[:10]]))
+
+
+def make_plan(config: Config) -> Plan:
+    """Raises InputError for anything that would stop the run later. Cheap checks come first."""
+    protocol: Protocol = build(config, "protocol")
+    augment: Augment = build(config, "augment")
+    trainer = _check_training_settings(config)
+
+    dataset = with_recovered_subjects(build(config, "data"))
+    task: dict[str, Any] = config["task"]
+    apply_task(dataset, **task)  # a wrong task is the likelier mistake, so report it first
+    protocol.check_subjects(dataset)
+    if protocol.shuffle_labels:
+        dataset = shuffle_labels(dataset, config["split_seed"])
+    dataset = apply_task(dataset, **task)
+
+    splits = protocol.split(dataset, config["split_seed"], bool(augment))
+    for fold, labels in splits[splits["role"] == TRAIN].groupby("fold")["label"]:
+        if labels.nunique() < 2:
+            raise InputError(
+                f"Fold {fold} would train on one class only ({listing(labels.unique())}). "
+                "At least two classes need more than one person each."
+            )
+    pixels = cached_pixels(dataset, config["recipe"]["input_size"])
+    return Plan(config, protocol, augment, trainer, dataset, pixels, splits)
+
+
+def _check_training_settings(config: Config) -> Trainer:
+    try:
+        build(config, "optimizer")([torch.zeros(1, requires_grad=True)])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The optimizer settings cannot be used: {error}.") from error
+    try:
+        return make_trainer(build(config, "trainer"))
+    except (TypeError, ValueError, MisconfigurationException) as error:
+        raise InputError(f"The trainer settings cannot be used: {error}") from error

@@ -1,0 +1,77 @@
+"""report.html: one page that needs no network and no other file."""
+
+import base64
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from adbench.report import figures, statements
+from adbench.run_folder import RunFolder
+from adbench.storage import write_text
+
+_CLASS_METRICS = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "precision": "Precision",
+    "f1": "F1",
+    "fnr": "False-negative rate",
+    "fall_out": "Fall-out",
+    "auroc": "AUROC",
+}
+_CURVES = {"loss": "Loss", "accuracy": "Accuracy", "auroc": "AUROC"}
+
+
+def render(template: str, **values: Any) -> str:
+    pages = Environment(
+        loader=PackageLoader("adbench.report"), autoescape=True, undefined=StrictUndefined
+    )
+    return pages.get_template(template).render(**values)
+
+
+def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
+    config, provenance = folder.config(), folder.provenance()
+    data = provenance["data"]
+    stamps = {
+        "synthetic data": data["synthetic"],
+        "shuffled labels": metrics["shuffled_labels"],
+        "split by image": metrics["protocol"] == "paper",
+    }
+    stamp = ", ".join(words for words, applies in stamps.items() if applies)
+
+    def publish(name: str, figure: Figure) -> dict[str, str]:
+        svg = figures.to_svg(figure, stamp)
+        write_text(folder.path / "figures" / f"{name}.svg", svg)
+        source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+        return {"source": source, "description": name.replace("_", " ")}
+
+    levels = [level for level in ("subject", "image") if "confusion" in metrics[level]]
+    confusions = [
+        publish(
+            f"confusion_by_{level}",
+            figures.confusion_figure(metrics[level]["confusion"], data["classes"], f"By {level}"),
+        )
+        for level in levels
+    ]
+    tables = {
+        fold: table for fold in metrics["folds"] if (table := folder.curves(fold)) is not None
+    }
+    chosen = {fold: folder.fit(fold)["chosen_epoch"] for fold in tables}
+    curves = [
+        publish(f"{name}_by_epoch", figure)
+        for name, title in _CURVES.items()
+        if (figure := figures.curve_figure(tables, chosen, name, title))
+    ]
+    page = render(
+        "run.html",
+        config=config,
+        provenance=provenance,
+        data=data,
+        metrics=metrics,
+        levels=levels,
+        statements=statements,
+        class_metrics=_CLASS_METRICS,
+        confusions=confusions,
+        curves=curves,
+    )
+    write_text(folder.report, page)

@@ -1,0 +1,98 @@
+"""What the terminal and the report both have to say about a run."""
+
+from typing import Any
+
+from adbench.config import Config
+
+METRIC_NAMES = {
+    "balanced_accuracy": "Balanced accuracy",
+    "auroc": "AUROC",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+    "mcc": "MCC",
+    "kappa": "Cohen's kappa",
+    "calibration_error": "Calibration error",
+    "macro_precision": "Macro precision",
+    "macro_sensitivity": "Macro sensitivity",
+    "macro_specificity": "Macro specificity",
+    "macro_fnr": "Macro false-negative rate",
+    "macro_fall_out": "Macro fall-out",
+}
+
+
+def with_interval(estimate: dict[str, Any]) -> str:
+    if estimate["value"] is None:
+        return "undefined"
+    return "{value:.3f} ({low:.3f} to {high:.3f})".format(**estimate)
+
+
+def subject_line(config: Config, data: dict[str, Any]) -> str:
+    people = f" of {sum(data['subjects'].values()):,} people" if data["subjects"] else ""
+    return (
+        f"{config['name']} on {data['title']}: {sum(data['images'].values()):,} images{people}, "
+        f"in classes {', '.join(data['classes'])}."
+    )
+
+
+def cautions(config: Config, data: dict[str, Any]) -> list[str]:
+    """Reasons not to read this run as the method's real performance."""
+    protocol, recipe, trainer = config["protocol"], config["recipe"], config["trainer"]
+    lines = []
+    if data["synthetic"]:
+        lines.append(
+            "SYNTHETIC DATA: these brains are drawn by a program. The scores say nothing about patients."
+        )
+    if protocol["shuffle_labels"]:
+        lines.append(
+            "CONTROL: diagnoses were shuffled between people. A sound protocol now scores at chance."
+        )
+    if recipe["trains"] and trainer["max_epochs"] < recipe["epochs"]:
+        lines.append(
+            f"Shortened schedule: {trainer['max_epochs']} of the recipe's {recipe['epochs']} epochs."
+        )
+    if recipe["trains"] and config["batch_size"] != recipe["batch_size"]:
+        lines.append(
+            f"Batches hold {config['batch_size']} images, where the recipe has {recipe['batch_size']}."
+        )
+    limits = [
+        key
+        for key in trainer
+        if key.startswith(("limit_", "max_steps", "max_time", "fast_dev", "overfit"))
+    ]
+    if recipe["trains"] and limits:
+        lines.append(
+            f"Training was limited by {', '.join(f'{key}={trainer[key]}' for key in limits)}."
+        )
+    if protocol["only_fold"] is not None and protocol["folds"] > 1:
+        lines.append(f"Only fold {protocol['only_fold']} of {protocol['folds']} was run.")
+    return lines
+
+
+def leak_line(protocol: str, leakage: dict[str, Any]) -> str:
+    shared, tested = leakage["test_subjects_in_training"], leakage["test_subjects"]
+    line = "Split by subject: " if protocol == "subject" else "Split by image, as in the papers: "
+    if shared is None:
+        line += "it is unknown how many test subjects were also in training."
+    else:
+        line += f"{shared:,} of {tested:,} test subjects were also in training."
+    if copies := leakage["test_images_with_a_copy_in_training"]:
+        line += f" {copies:,} of {leakage['test_images']:,} test images had a copy there."
+    if shared != 0:
+        line += " These scores do not show how the model does on new people."
+    return line
+
+
+def chance_level(metrics: dict[str, Any]) -> float:
+    """Balanced accuracy by guessing, over the classes that were tested."""
+    return 1 / sum(any(row) for row in metrics["image"]["confusion"])
+
+
+def cost_lines(metrics: dict[str, Any]) -> dict[str, str]:
+    cost = metrics["cost"]
+    return {
+        "Parameters": f"{metrics['parameters']:,}",
+        "Size": f"{cost['size_bytes'] / 1e6:,.1f} MB",
+        "Operations for one image": f"{cost['flops'] / 1e6:,.1f} MFLOP",
+        "Training, all folds": f"{cost['training_seconds']:,.1f} s",
+        "Inference for one image": f"{cost['inference_seconds_per_image'] * 1e3:,.2f} ms",
+    }

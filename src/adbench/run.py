@@ -1,0 +1,122 @@
+"""One run, from settings to report."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from adbench.config import Config, build
+from adbench.console import RunProgress, opening_lines
+from adbench.data.splits import TEST
+from adbench.errors import DivergedError, InputError
+from adbench.evaluation.cost import measure_model
+from adbench.evaluation.summary import summarise
+from adbench.methods.base import ProgressHook, Training
+from adbench.methods.inference import PREDICT_BATCH, predict
+from adbench.plan import Plan, make_plan
+from adbench.provenance import provenance
+from adbench.report.page import write_report
+from adbench.run_folder import RunFolder
+from adbench.storage import derive_seed
+from adbench.weights import save_weights
+
+
+def run(
+    config: Config, command: Sequence[str] = (), say: Callable[[str], None] = print
+) -> RunFolder:
+    """Fit and test every requested fold that the run's folder does not hold yet."""
+    plan = make_plan(config)
+    _check_model(plan)
+    place = config["run_dir"] or Path(str(config["results_dir"]), plan.folder_name())
+    folder = RunFolder(Path(str(place)).expanduser())
+    with folder.claim(plan.identity()):
+        if folder.finished:
+            say("This run has already finished.")
+            return folder
+        _record_plan(plan, folder, list(command))
+        say(opening_lines(folder))
+        try:
+            _run_folds(plan, folder)
+            metrics = summarise(folder)
+            write_report(folder, metrics)
+        except DivergedError as error:
+            folder.set_status("diverged", str(error))
+            raise DivergedError(
+                f"The run diverged: {error}. It has no metrics. Try a lower optimizer.lr or, with "
+                f"gfsgd, a lower optimizer.alpha. Its settings are in {folder.path}."
+            ) from error
+        except BaseException as error:
+            folder.set_status("failed" if isinstance(error, Exception) else "stopped", str(error))
+            raise
+        folder.set_status("finished")
+        folder.write_json("metrics.json", metrics)
+    return folder
+
+
+def _check_model(plan: Plan) -> None:
+    """Build the method and its first batch's worth of shapes before anything is written."""
+    method, size = plan.new_method(), plan.config["recipe"]["input_size"]
+    try:
+        method.check(torch.zeros(2, 1, size, size), len(plan.dataset.classes))
+    except RuntimeError as error:
+        raise InputError(
+            f"The model cannot take images of {size}×{size} (recipe.input_size): {error}"
+        ) from error
+
+
+def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
+    folder.write_json(
+        "provenance.json", provenance(plan.identity(), command, plan.dataset, plan.trainer)
+    )
+    folder.write_config(plan.config)
+    folder.write_table("manifest.csv", plan.dataset.manifest)
+    folder.write_table(
+        "splits.csv", plan.splits.reindex(columns=["fold", "role", "path", "subject", "label"])
+    )
+    folder.set_status("running")
+
+
+def _run_folds(plan: Plan, folder: RunFolder) -> None:
+    missing = [fold for fold in plan.folds if not folder.fold_finished(fold)]
+    with RunProgress(missing) as progress:
+        for fold in missing:
+            try:
+                _run_fold(plan, fold, folder, progress.hook(fold))
+            except DivergedError as error:
+                raise DivergedError(f"in fold {fold}, {error}") from error
+    folder.write_table("predictions.csv", pd.concat(map(folder.predictions, plan.folds)))
+
+
+def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -> None:
+    # Each fold has its own seed, so that it gives the same result when it is run alone.
+    seed = derive_seed("fit", plan.config["seed"], fold)
+    torch.manual_seed(seed)
+    method = plan.new_method()
+    training = Training(build(plan.config, "trainer"), plan.protocol.guarded, seed, progress)
+    started = time.perf_counter()
+    record = method.fit(plan.training_side(fold), training)
+    training_seconds = time.perf_counter() - started
+
+    progress(1, "testing")
+    test, device = plan.rows(fold, TEST), plan.trainer.strategy.root_device
+    started = time.perf_counter()
+    chances = predict(method, test.batches(PREDICT_BATCH), device)
+    cost = {
+        "training_seconds": training_seconds,
+        "inference_seconds_per_image": (time.perf_counter() - started) / len(test),
+        **measure_model(method.cpu(), next(test.batches(1))),
+    }
+
+    predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])
+    predictions[[f"p_{name}" for name in plan.dataset.classes]] = chances
+    folder.write_table(f"folds/{fold}/predictions.csv", predictions)
+    save_weights(method, folder.weights(fold))
+    fit = asdict(record)
+    if curves := fit.pop("curves"):
+        folder.write_table(f"folds/{fold}/curves.csv", pd.DataFrame(curves))
+    folder.write_json(
+        f"folds/{fold}/fit.json", fit | {"cost": cost}
+    )  # last: it marks the fold done

@@ -1,0 +1,42 @@
+"""Where adbench keeps files, and how it writes them without leaving half of one."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder(kind: str) -> Path:
+    return Path(os.environ.get("ADBENCH_CACHE") or user_cache_path("adbench")).expanduser() / kind
+
+
+def fingerprint(*parts: object) -> str:
+    """A digest of plain values that is the same in every process."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed for one named random stream, so that adding a stream leaves the others alone."""
+    return int(fingerprint(*parts)[:8], 16)
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path beside the target, which replaces the target if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex}.{target.name}")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(target: Path, text: str) -> None:
+    with atomic(target) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")

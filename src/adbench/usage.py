@@ -1,0 +1,52 @@
+"""The help text, which must appear without waiting for torch or Hydra."""
+
+import textwrap
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the configs inside the package. A checkout keeps them at its top.
+CONF_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+
+_USAGE = """\
+adbench trains a model that stages Alzheimer's disease from MRI slices, tests it on people it has
+never seen, and writes a report. It is for research, not diagnosis.
+
+Usage:
+  adbench [KEY=VALUE...]                       one run; with no data=, on synthetic brains
+  adbench -m model=cnn3,frcnn seed=0,1,2       a sweep
+  adbench [KEY=VALUE...] --cfg job --resolve   show every setting, and stop
+  adbench --config-dir DIR model=NAME          your own network, from DIR/model/NAME.yaml
+
+Choices:
+{choices}
+
+Common settings:
+  data.root=PATH                 the data's folder or zip
+  task.classes=[A,B]             only these classes
+  protocol.folds=5               also protocol.only_fold=0, protocol.shuffle_labels=true
+  trainer.max_epochs=N           and any other argument of Lightning's Trainer
+  optimizer.lr=X, optimizer.alpha=X, batch_size=N, seed=N, split_seed=N, run_dir=PATH
+
+Example:
+  adbench model=cnn3 data=kaggle data.root=archive.zip task=binary trainer.max_epochs=20
+
+Exit codes: 0 finished, 2 bad input, 3 diverged, 130 or 143 stopped.
+"""
+
+
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml"))
+
+
+def usage() -> str:
+    groups = ("model", "data", "task", "protocol", "optimizer", "augment")
+    lines = [
+        textwrap.fill(
+            ", ".join(choices(group)),
+            100,
+            initial_indent=f"  {group + '=':13}",
+            subsequent_indent=" " * 15,
+        )
+        for group in groups
+    ]
+    return _USAGE.format(choices="\n".join(lines))
