@@ -24,4 +24,3 @@ recipe:
     enlarge_total: 1.7473807  # 3 × 3,002 images from 5,154
   demo:
     epochs: 2
-    batch_size: 8

@@ -3,5 +3,6 @@ _target_: adbench.data.protocols.SubjectProtocol
 name: subject
 folds: 5
 val: 0.2  # the share of each training side's people that chooses the checkpoint
+calibrate: true  # fit a network's temperature and class offsets on those people too
 only_fold: null
 shuffle_labels: false

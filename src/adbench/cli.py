@@ -1,5 +1,6 @@
 """The adbench command."""
 
+import signal
 import sys
 from importlib.metadata import version
 
@@ -17,14 +18,19 @@ def main() -> None:
         return
     from adbench.launch import launch
 
+    # Left to Lightning, a terminated run would exit with 0 and an interrupted one with 1.
+    previous = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         launch(arguments)
     except AdbenchError as error:
-        print(f"adbench: {' '.join(str(error).split())}", file=sys.stderr)
-        sys.exit(error.exit_code)
-    except KeyboardInterrupt:
-        print(
-            "adbench: stopped. The same command goes on from the last finished fold.",
-            file=sys.stderr,
-        )
-        sys.exit(130)
+        sys.exit(error.show())
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _stop(number: int, frame: object) -> None:
+    print(
+        "\nadbench: stopped. The same command goes on from the last finished fold.", file=sys.stderr
+    )
+    sys.exit(128 + number)

@@ -1,10 +1,15 @@
 """Failures that the command reports as one paragraph, without a traceback."""
 
+import sys
 from collections.abc import Iterable
 
 
 class AdbenchError(Exception):
     exit_code = 1
+
+    def show(self, prefix: str = "") -> int:
+        print(f"adbench: {prefix}{' '.join(str(self).split())}", file=sys.stderr)
+        return self.exit_code
 
 
 class InputError(AdbenchError, ValueError):

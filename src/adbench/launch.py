@@ -11,7 +11,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from adbench.config import composition_errors, resolve
+from adbench.config import Config, composition_errors, resolve
 from adbench.errors import AdbenchError
 from adbench.overrides import for_hydra
 from adbench.usage import CONF_DIR
@@ -27,30 +27,35 @@ def launch(arguments: list[str]) -> None:
 
 def _job(composed: DictConfig) -> None:
     job = HydraConfig.get()
-    config = resolve(composed, job.runtime.choices)
+    sweep = job.mode == RunMode.MULTIRUN
+    try:
+        with composition_errors():
+            config = resolve(composed, job.runtime.choices)
+        if sweep and config["run_dir"] is not None:
+            config |= {"results_dir": config["run_dir"], "run_dir": None}
+        _run(config, ["adbench", *job.overrides.task])
+    except AdbenchError as error:
+        if not sweep:
+            sys.exit(error.show())
+        error.show(f"job {job.job.num}: ")
+        raise  # Hydra goes on with the other jobs, and raises the first error again at the end
 
+
+def _run(config: Config, command: list[str]) -> None:
     from adbench.console import closing_table
     from adbench.run import run
     from adbench.runtime import keep_freed_memory
 
     keep_freed_memory()
     _quieten_lightning()
-    sweep = job.mode == RunMode.MULTIRUN
-    if sweep and config["run_dir"] is not None:
-        config |= {"results_dir": config["run_dir"], "run_dir": None}
     say = partial(print, flush=True)
-    try:
-        folder = run(config, command=["adbench", *job.overrides.task], say=say)
-    except AdbenchError as error:
-        if sweep:  # Hydra goes on to the next job, and raises only the first error at the end
-            print(f"adbench: job {job.job.num} failed: {error}", file=sys.stderr)
-        raise
-    say(closing_table(folder))
+    say(closing_table(run(config, command, say)))
 
 
 def _quieten_lightning() -> None:
     for name in ("lightning.pytorch", "lightning.fabric", "matplotlib"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings(
-        "ignore", ".*(does not have many workers|LeafSpec|in eval mode at the start).*"
+        "ignore",
+        ".*(does not have many workers|LeafSpec|across ranks is zero|in eval mode at the start).*",
     )

@@ -20,7 +20,7 @@ from adbench.data.splits import TRAIN, VAL
 from adbench.data.subjects import with_recovered_subjects
 from adbench.data.tasks import apply_task, shuffle_labels
 from adbench.errors import InputError, listing
-from adbench.methods.base import Method
+from adbench.methods.base import Method, ProgressHook, Training
 from adbench.methods.training import make_trainer
 from adbench.storage import fingerprint
 
@@ -55,6 +55,16 @@ class Plan:
             batch_size=self.config["batch_size"],
             augment=Augment() if has_copies else self.augment,
             balance=self.protocol.guarded,
+        )
+
+    def training(self, seed: int, progress: ProgressHook) -> Training:
+        return Training(
+            trainer=build(self.config, "trainer"),
+            seed=seed,
+            choose_checkpoint=self.protocol.guarded,
+            calibrate=self.config["protocol"].get("calibrate", False),
+            device=self.trainer.strategy.root_device,
+            progress=progress,
         )
 
     def new_method(self) -> Method:

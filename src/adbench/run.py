@@ -8,13 +8,13 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from adbench.config import Config, build
+from adbench.config import Config
 from adbench.console import RunProgress, opening_lines
 from adbench.data.splits import TEST
 from adbench.errors import DivergedError, InputError
 from adbench.evaluation.cost import measure_model
 from adbench.evaluation.summary import summarise
-from adbench.methods.base import ProgressHook, Training
+from adbench.methods.base import ProgressHook
 from adbench.methods.inference import PREDICT_BATCH, predict
 from adbench.plan import Plan, make_plan
 from adbench.provenance import provenance
@@ -57,7 +57,7 @@ def run(
 
 
 def _check_model(plan: Plan) -> None:
-    """Build the method and its first batch's worth of shapes before anything is written."""
+    """Try the method on blank images before anything is written."""
     method, size = plan.new_method(), plan.config["recipe"]["input_size"]
     try:
         method.check(torch.zeros(2, 1, size, size), len(plan.dataset.classes))
@@ -95,19 +95,19 @@ def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) 
     seed = derive_seed("fit", plan.config["seed"], fold)
     torch.manual_seed(seed)
     method = plan.new_method()
-    training = Training(build(plan.config, "trainer"), plan.protocol.guarded, seed, progress)
+    training = plan.training(seed, progress)
     started = time.perf_counter()
     record = method.fit(plan.training_side(fold), training)
     training_seconds = time.perf_counter() - started
 
     progress(1, "testing")
-    test, device = plan.rows(fold, TEST), plan.trainer.strategy.root_device
+    test = plan.rows(fold, TEST)
     started = time.perf_counter()
-    chances = predict(method, test.batches(PREDICT_BATCH), device)
+    chances = predict(method, test.batches(PREDICT_BATCH), training.device)
     cost = {
         "training_seconds": training_seconds,
         "inference_seconds_per_image": (time.perf_counter() - started) / len(test),
-        **measure_model(method.cpu(), next(test.batches(1))),
+        **measure_model(method, next(test.batches(1))),
     }
 
     predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])

@@ -64,6 +64,7 @@ class Protocol(ABC):
 @dataclass(frozen=True)
 class SubjectProtocol(Protocol):
     val: float
+    calibrate: bool
     guarded = True
 
     def __post_init__(self) -> None:

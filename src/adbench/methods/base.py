@@ -17,8 +17,10 @@ class Training:
     """How a fold is fitted. ``progress`` takes the share that is done and a few words."""
 
     trainer: dict[str, Any]
-    choose_checkpoint: bool
-    seed: int
+    seed: int = 0
+    choose_checkpoint: bool = False
+    calibrate: bool = False
+    device: torch.device | str = "cpu"
     progress: ProgressHook = lambda share, words: None
 
 

@@ -11,6 +11,8 @@ from torchmetrics.functional.classification import binary_auroc
 from adbench.data.datamodule import SliceDataModule
 from adbench.errors import InputError
 from adbench.methods.base import FitRecord, Method, Training
+from adbench.methods.calibration import Calibration
+from adbench.methods.inference import PREDICT_BATCH, outputs
 from adbench.methods.training import train_network
 
 OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
@@ -26,11 +28,16 @@ class Classifier(LightningModule, Method):
     def __init__(self, net: nn.Module, optimizer: OptimizerFactory = torch.optim.Adam) -> None:
         super().__init__()
         self.net = net.to(memory_format=torch.channels_last)
+        self.calibration = Calibration()
         self.make_optimizer = optimizer
         self._seen: dict[str, list[tuple[Tensor, Tensor]]] = {"train": [], "val": []}
 
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
-        return train_network(self, data, training)
+        record = train_network(self, data, training)
+        if training.calibrate and len(data.val):
+            scores = outputs(self, data.val.batches(PREDICT_BATCH), training.device)
+            self.calibration.fit(scores, data.val)
+        return record
 
     @torch.no_grad()
     def check(self, images: Tensor, num_classes: int) -> None:
@@ -42,7 +49,7 @@ class Classifier(LightningModule, Method):
             )
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.net(images.expand(-1, 3, -1, -1))
+        return self.calibration(self.net(images.expand(-1, 3, -1, -1)))
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         return F.cross_entropy(scores.float(), labels)

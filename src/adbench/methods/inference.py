@@ -1,4 +1,4 @@
-"""Class probabilities from any fitted method."""
+"""Scores and class probabilities from any fitted method."""
 
 from collections.abc import Iterable
 
@@ -12,13 +12,19 @@ PREDICT_BATCH = 32
 
 
 @torch.no_grad()
+def outputs(
+    module: nn.Module, batches: Iterable[Tensor], device: torch.device | str = "cpu"
+) -> Tensor:
+    """Always in float32, so that a saved model gives the run's predictions on any machine."""
+    module.to(device).eval()
+    values = torch.cat([module(images.to(device)).cpu() for images in batches])
+    module.cpu()
+    if not values.isfinite().all():
+        raise DivergedError("the fitted model's scores are not finite")
+    return values
+
+
 def predict(
     method: nn.Module, batches: Iterable[Tensor], device: torch.device | str = "cpu"
 ) -> np.ndarray:
-    """Always in float32, so that a saved model gives the run's predictions on any machine."""
-    method.to(device).eval()
-    scores = torch.cat([method(images.to(device)).cpu() for images in batches])
-    chances = scores.double().softmax(1)
-    if not chances.isfinite().all():
-        raise DivergedError("the fitted model's scores are not finite")
-    return chances.numpy()
+    return outputs(method, batches, device).double().softmax(1).numpy()

@@ -1,0 +1,77 @@
+import os
+import sys
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from adbench.cli import main
+from adbench.config import compose
+from adbench.run import run
+from adbench.runtime import keep_freed_memory
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+keep_freed_memory()
+
+TINY = ("data.subjects=[6,6,0,6]", "data.slices=3", "protocol.folds=3", "trainer.accelerator=cpu")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ADBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Overrides for 18 phantom people in three classes and three folds."""
+    return TINY
+
+
+@pytest.fixture
+def run_tiny(tmp_path):
+    def start(*overrides):
+        return run(compose(*TINY, f"results_dir={tmp_path}", *overrides), say=lambda text: None)
+
+    return start
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run the command in this process, from an empty folder. Gives exit code, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["adbench", *map(str, arguments)])
+        code = 0
+        try:
+            main()
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("ADBENCH_TEST_DATA"):
+        pytest.skip("ADBENCH_TEST_DATA does not name the folder with the real data")
+    return Path(os.environ["ADBENCH_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def kaggle_zip(real_data):
+    return real_data / "kaggle-4class.zip"
+
+
+@pytest.fixture(scope="session")
+def answer_key(real_data, kaggle_zip):
+    """Each real image's path, label, subject, slice and bytes."""
+    key = pd.read_csv(real_data / "kaggle-4class-subjects.csv")
+    with zipfile.ZipFile(kaggle_zip) as archive:
+        return key.assign(content=[archive.read(path) for path in key["path"]])

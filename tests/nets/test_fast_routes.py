@@ -1,0 +1,71 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adbench.nets.cnn3 import CNN3
+from adbench.nets.frcnn import FrCNN
+from adbench.nets.layers import Dropout, plain_formulas
+from adbench.nets.winograd import winograd_conv2d
+
+
+def assert_same(ours, theirs):
+    for one, other in zip(ours, theirs, strict=True):
+        torch.testing.assert_close(one, other, rtol=0, atol=1e-4 * other.abs().max().item())
+
+
+def with_gradients(output, inputs):
+    direction = torch.randn(output.shape, generator=torch.Generator().manual_seed(1))
+    return output, *torch.autograd.grad(output, inputs, direction)
+
+
+@given(st.integers(1, 5), st.integers(3, 40), st.integers(3, 40), st.integers(0, 1))
+def test_winograd_equals_convolution(count, height, width, padding):
+    torch.manual_seed(0)
+    shapes = (count, 5, height, width), (7, 5, 3, 3), (7,)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    assert_same(
+        with_gradients(winograd_conv2d(*inputs, padding), inputs),
+        with_gradients(F.conv2d(*inputs, padding=padding), inputs),
+    )
+
+
+@pytest.mark.parametrize("architecture", [CNN3, FrCNN])
+@pytest.mark.parametrize("for_saliency", [False, True])
+def test_whole_networks_equal_their_plain_formulas(architecture, for_saliency):
+    torch.manual_seed(0)
+    net = architecture(3, input_size=16).eval()
+    for name, weight in net.named_parameters():
+        if name.endswith("bias"):
+            torch.nn.init.normal_(weight, std=0.05)
+    grey = torch.rand(3, 1, 16, 16, requires_grad=for_saliency)
+    inputs = [*net.parameters(), *[grey] * for_saliency]
+    fast = with_gradients(net(grey.expand(-1, 3, -1, -1)), inputs)
+    with plain_formulas():
+        assert_same(fast, with_gradients(net(grey.repeat(1, 3, 1, 1)), inputs))
+
+
+@pytest.mark.parametrize("architecture", [CNN3, FrCNN])
+def test_bfloat16_stays_close_to_float32(architecture):
+    torch.manual_seed(0)
+    net, images = (
+        architecture(3, input_size=16).eval(),
+        torch.rand(2, 1, 16, 16).expand(-1, 3, -1, -1),
+    )
+    with torch.autocast("cpu", torch.bfloat16):
+        scores = net(images)
+    assert scores.dtype == torch.bfloat16
+    exact = net(images)
+    torch.testing.assert_close(scores.float(), exact, rtol=0, atol=0.05 * exact.abs().max().item())
+
+
+@pytest.mark.parametrize("rate", [0.25, 0.5, 0.2])
+def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    ones = torch.ones(501, 8, 9, 9).contiguous(memory_format=torch.channels_last).requires_grad_()
+    dropped = Dropout(rate)(ones)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+    assert (dropped == 0).float().mean((0, 2, 3)).tolist() == pytest.approx([rate] * 8, abs=0.01)
+    torch.testing.assert_close(torch.autograd.grad(dropped.sum(), ones)[0], dropped)
+    assert torch.equal(Dropout(rate).eval()(ones), ones)

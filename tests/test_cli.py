@@ -1,0 +1,147 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from adbench.config import compose
+
+SMALL_CNN = ("model=cnn3", "recipe.input_size=16", "trainer.max_epochs=2", "batch_size=4")
+
+
+@pytest.fixture
+def strangers(tmp_path):
+    """Unrelated images in the Kaggle layout, in a folder whose name Hydra cannot parse."""
+    rng, root = np.random.default_rng(0), tmp_path / "scans (1), é"
+    for name in ("NonDemented", "MildDemented"):
+        (root / name).mkdir(parents=True)
+        for number in range(32):
+            Image.fromarray(rng.integers(256, size=(20, 20), dtype=np.uint8)).save(
+                root / name / f"{number}.png"
+            )
+    return root
+
+
+def test_help_needs_neither_torch_nor_hydra():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "adbench", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "frcnn" in done.stdout
+    assert " torch" not in done.stderr
+    assert " hydra" not in done.stderr
+
+
+def test_a_run_ends_with_a_table_and_leaves_only_its_folder(command, tiny):
+    code, out, err = command(*tiny, *SMALL_CNN, "xai=none", "trainer.limit_train_batches=2")
+    assert code == 0
+    assert "left" in err
+    assert all(
+        words in out for words in ("Balanced accuracy", "SYNTHETIC", "2 of the recipe's 100 epochs")
+    )
+    page = Path(out.splitlines()[-1].removeprefix("Report: ")).read_text(encoding="utf-8")
+    assert all(
+        words in page
+        for words in ("SYNTHETIC", "loss by epoch", "confusion by subject", "model=cnn3")
+    )
+    assert [path.name for path in Path().iterdir()] == ["results"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("data=kaggle data.root=nowhere", "nowhere does not exist"),
+        ("data.root=somewhere", "data=kaggle"),
+        ("data.subjects=[9,0,0,0]", "at least two classes"),
+        ("data.subjects=[9,1,0,0]", "one class only"),
+        ("task.classes=[non,AD]", "no class AD"),
+        ("model=frcn", "no model named frcn"),
+        ("modle=cnn3", "no setting modle"),
+        ("optimizer.alpha=1.5", "no setting optimizer.alpha"),
+        ("trainer.max_epoch=3", "max_epoch"),
+        ("trainer.max_epochs=many", "trainer.max_epochs"),
+        ("trainer.precision=7", "trainer settings"),
+        ("optimizer=gfsgd optimizer.alpha=2", "between 0 and 2"),
+        ("optimizer=gfsgd optimizer.alpha=high", "optimizer settings"),
+        ("protocol.only_fold=3", "protocol.only_fold"),
+        ("protocol.folds=50", "at least 50 people"),
+        ("batch_size=0", "batch_size"),
+        ("model.net.dropout=2", "dropout"),
+        ("model.net.num_classes=7", "3 classes"),
+        ("augment.zoom=3", "zoom"),
+        ("train", "KEY=VALUE"),
+        ("seed=0,1", "multirun"),
+        ("seed=${nothing}", "nothing"),
+    ],
+)
+def test_bad_input_exits_2_with_one_paragraph_before_any_training(command, tiny, arguments, words):
+    base = [] if "kaggle" in arguments else tiny
+    code, _, err = command(*base, *arguments.split())
+    assert code == 2
+    assert words in err
+    assert err.count("\n") == 1
+    assert not list(Path().iterdir())
+
+
+def test_unknown_subjects_stop_the_subject_protocol_and_are_declared_by_the_papers(
+    command, strangers
+):
+    arguments = ("model=majority", "data=kaggle", f"data.root={strangers}", "run_dir=2024")
+    code, _, err = command(*arguments)
+    assert code == 2
+    assert "protocol=paper" in err
+    code, out, _ = command(*arguments, "protocol=paper")
+    assert code == 0
+    assert "unknown how many test subjects" in out
+    assert json.loads(Path("2024/metrics.json").read_text())["subject"]["accuracy"]["value"] is None
+
+
+def test_an_unreadable_image_is_named(command, strangers):
+    (strangers / "MildDemented/3.png").write_text("not a picture")
+    code, _, err = command("data=kaggle", f"data.root={strangers}")
+    assert code == 2
+    assert "MildDemented/3.png" in err
+
+
+def test_a_diverged_job_has_no_metrics_and_the_sweep_goes_on(command, tiny):
+    code, _, err = command(
+        "-m", *tiny, *SMALL_CNN, "optimizer=sgd", "optimizer.lr=1e30,0.01", "run_dir=out"
+    )
+    assert code == 3
+    assert "diverged" in err
+    states = {
+        json.loads(path.read_text())["state"]: path.with_name("metrics.json").exists()
+        for path in Path("out").glob("*/status.json")
+    }
+    assert states == {"diverged": False, "finished": True}
+
+
+@given(st.text(" \\'\"()[]{}=~&#;!,é1a/", min_size=1, max_size=8))
+def test_a_path_arrives_as_it_was_typed(name):
+    assert compose("data=kaggle", f"data.root=x{name}")["data"]["root"] == f"x{name}"
+
+
+def test_a_model_brings_its_recipe_and_the_command_line_wins():
+    def recipe(*overrides):
+        config = compose("model=frcnn", "data=kaggle", *overrides)
+        return (
+            config["choices"]["optimizer"],
+            config["optimizer"]["lr"],
+            config["batch_size"],
+            config["trainer"]["max_epochs"],
+        )
+
+    assert recipe() == ("gfsgd", 0.001, 32, 35)
+    assert recipe("optimizer=sgd", "optimizer.lr=0.05", "batch_size=4", "trainer.max_epochs=1") == (
+        "sgd",
+        0.05,
+        4,
+        1,
+    )
