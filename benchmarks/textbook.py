@@ -1,6 +1,7 @@
 """The networks and the training loop as a PyTorch tutorial would write them.
 
-Prints training images a second. It shares no code with adbench.
+Prints training images a second: for the steps alone, then with validation on a quarter as many
+images, as in a fold of the subject protocol. It shares no code with adbench.
 """
 
 import sys
@@ -58,7 +59,12 @@ def main(name: str, batch_size: int, steps: int) -> None:
         optimizer.step()
         if step == 0:  # the first step only warms up
             started = time.perf_counter()
-    print(batch_size * steps / (time.perf_counter() - started))
+    trained = time.perf_counter()
+    net.eval()
+    with torch.no_grad():
+        for images in data.tensors[0][: batch_size * steps // 4].split(batch_size):
+            net(images)
+    print(*(batch_size * steps / (end - started) for end in (trained, time.perf_counter())))
 
 
 if __name__ == "__main__":

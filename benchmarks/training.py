@@ -1,7 +1,7 @@
 """Training speed through the adbench command, against a textbook PyTorch loop on the same CPU.
 
 adbench's clock covers a fold's whole fit: set-up, the first step, augmentation and validation. The
-textbook's covers warm training steps on ready tensors, and nothing else.
+textbook's covers warm steps on ready tensors with no augmentation, with and without validation.
 """
 
 import argparse
@@ -30,7 +30,8 @@ def output_of(*arguments: str) -> str:
 def adbench_speed(model: str, overrides: list[str]) -> float:
     batch_size, epochs, _ = WORK[model]
     with tempfile.TemporaryDirectory() as scratch:
-        settings = f"model={model} batch_size={batch_size} trainer.max_epochs={epochs} trainer.accelerator=cpu protocol.only_fold=0 xai=none"
+        settings = f"model={model} batch_size={batch_size} trainer.max_epochs={epochs}"
+        settings += " trainer.accelerator=cpu protocol.only_fold=0 xai=none"
         output_of("-m", "adbench", *settings.split(), f"run_dir={scratch}", *overrides)
         with Path(scratch, "splits.csv").open(encoding="utf-8") as splits:
             images = sum(row["role"] == "train" for row in csv.DictReader(splits))
@@ -39,11 +40,14 @@ def adbench_speed(model: str, overrides: list[str]) -> float:
     return images * epochs / cost["training_seconds"]
 
 
-def textbook_speed(model: str) -> float:
+def textbook_speeds(model: str) -> list[float]:
     batch_size, _, steps = WORK[model]
-    return float(
-        output_of(str(Path(__file__).with_name("textbook.py")), model, str(batch_size), str(steps))
-    )
+    script = str(Path(__file__).with_name("textbook.py"))
+    return [float(speed) for speed in output_of(script, model, str(batch_size), str(steps)).split()]
+
+
+def spread(values: list[float]) -> str:
+    return f"{statistics.median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
 
 
 def main() -> None:
@@ -52,16 +56,16 @@ def main() -> None:
     parser.add_argument("--model", action="append", choices=WORK)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    print("| Model | adbench, images/s | Textbook, images/s | Ratio (range) |\n|---|---|---|---|")
+    print("| Model | adbench, images/s | Textbook, images/s | Ratio | Ratio to its bare steps |")
+    print("|---|---|---|---|---|")
     for model in options.model or WORK:
-        turns = [
-            (adbench_speed(model, options.overrides), textbook_speed(model))
-            for _ in range(options.repeats)
-        ]
-        ratios = [ours / theirs for ours, theirs in turns]
-        ours, theirs = map(statistics.median, zip(*turns, strict=True))
-        spread = f"{statistics.median(ratios):.1f}× ({min(ratios):.1f} to {max(ratios):.1f})"
-        print(f"| `{model}` | {ours:.1f} | {theirs:.1f} | {spread} |", flush=True)
+        turns = []
+        for _ in range(options.repeats):
+            ours = adbench_speed(model, options.overrides)
+            bare, validated = textbook_speeds(model)
+            turns.append((ours, validated, ours / validated, ours / bare))
+        cells = [spread(list(column)) for column in zip(*turns, strict=True)]
+        print(f"| `{model}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

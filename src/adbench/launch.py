@@ -21,6 +21,8 @@ def launch(arguments: list[str]) -> None:
     sweep = bool({"-m", "--multirun"} & set(arguments))
     sys.argv = ["adbench", *(for_hydra(argument, sweep) for argument in arguments)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting 1
+    # Read when torch loads. Huge pages make the first touch of a large tensor far cheaper.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     with composition_errors():
         hydra.main(str(CONF_DIR), "config", version_base="1.3")(_job)()
 

@@ -31,21 +31,23 @@ class Augment:
 
     def __call__(self, images: Tensor, draws: Tensor | None = None) -> Tensor:
         """Augment square (N, C, H, W) floats. ``draws`` gives (N, DRAWS) numbers in [0, 1)."""
+        if not self:
+            return images
         if draws is None:
             draws = torch.rand(len(images), self.DRAWS, device=images.device)
-        for enabled, axis, draw in ((self.horizontal_flip, 3, 0), (self.vertical_flip, 2, 1)):
-            if enabled:
-                images = torch.where(
-                    draws[:, draw, None, None, None] < 0.5, images.flip(axis), images
-                )
+        flips = (draws[:, :2] < 0.5) & draws.new_tensor(
+            [self.horizontal_flip, self.vertical_flip]
+        ).bool()
         if self.rotation or self.shear or self.zoom or self.shift:
-            images = self._warp(images, draws[:, 2:] * 2 - 1)
+            return self._warp(images, draws[:, 2:] * 2 - 1, flips)
+        for axis, chosen in zip((3, 2), flips.T, strict=True):
+            images = torch.where(chosen[:, None, None, None], images.flip(axis), images)
         return images
 
-    def _warp(self, images: Tensor, draws: Tensor) -> Tensor:
+    def _warp(self, images: Tensor, draws: Tensor, flips: Tensor) -> Tensor:
         angle = torch.deg2rad(draws[:, 0] * self.rotation)
         sheared = angle + torch.deg2rad(draws[:, 1] * self.shear)
-        zoom = 1 + draws[:, 2:4] * self.zoom
+        zoom = (1 + draws[:, 2:4] * self.zoom) * torch.where(flips, -1, 1)
         shift = draws[:, 4:6] * (2 * self.shift)  # the grid spans 2
         across = torch.stack([angle.cos(), angle.sin()], 1) * zoom[:, :1]
         down = torch.stack([-sheared.sin(), sheared.cos()], 1) * zoom[:, 1:]

@@ -56,4 +56,9 @@ class FrCNN(nn.Module):
         initialise_like_keras(self)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head(flatten_channels_last(self.features(images)))
+        first, second = self.features
+        # One image's first maps (13 MB) fit a CPU's cache, and a batch's do not.
+        maps = (
+            torch.cat([*map(first, images.split(1))]) if on_float32_cpu(images) else first(images)
+        )
+        return self.head(flatten_channels_last(second(maps)))

@@ -52,10 +52,11 @@ class Conv3x3(nn.Conv2d):
         """Equal channels share one summed kernel, which makes a thin matrix product."""
         assert self.bias is not None
         windows = F.pad(grey, (padding,) * 4).unfold(1, 3, 1).unfold(2, 3, 1)
-        columns = grey.new_ones(10, *windows.shape[:3])  # the tenth row carries the bias
-        columns[:9].unflatten(0, (3, 3)).copy_(windows.permute(3, 4, 0, 1, 2))
+        columns = grey.new_empty(len(grey), 10, *windows.shape[1:3])
+        columns[:, :9].unflatten(1, (3, 3)).copy_(windows.permute(0, 3, 4, 1, 2))
+        columns[:, 9] = 1  # carries the bias
         kernel = torch.cat([self.weight.sum(1).flatten(1).T, self.bias[None]])
-        output = columns.flatten(1).T @ kernel
+        output = torch.bmm(columns.flatten(2).mT, kernel.expand(len(grey), -1, -1))
         return output.view(*windows.shape[:3], -1).permute(0, 3, 1, 2)
 
 
@@ -72,8 +73,9 @@ class Dropout(nn.Dropout):
         words = torch.empty(-(-input.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
         mask = torch.empty_like(input)
         kept = words.view(torch.uint8).ge_(int(threshold)).as_strided(mask.shape, mask.stride())
-        # Scaling the product, not the mask, avoids rounding 1 / (1 - p) to bfloat16.
-        return (input * mask.copy_(kept)).div_(1 - self.p)
+        if input.dtype == torch.bfloat16:  # too coarse to hold 1 / (1 - p)
+            return (input * mask.copy_(kept)).div_(1 - self.p)
+        return input * mask.copy_(kept).div_(1 - self.p)
 
 
 def flatten_channels_last(maps: Tensor) -> Tensor:
