@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import timm
+import torch
+import torchvision
 from hypothesis import settings
 
 from adbench.cli import main
@@ -55,6 +58,24 @@ def command(tmp_path, monkeypatch, capsys):
         return code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def no_downloads(monkeypatch):
+    """Stand seeded random weights in for the pretrained ones."""
+    create, get = timm.create_model, torchvision.models.get_model
+
+    def from_timm(name, pretrained, **options):
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            return create(name, pretrained=False, **options)
+
+    def from_torchvision(name, weights, **options):
+        as_pretrained = {"aux_logits": False, "transform_input": True, "init_weights": False}
+        return get(name, **(as_pretrained if name == "googlenet" and weights else {}), **options)
+
+    monkeypatch.setattr(timm, "create_model", from_timm)
+    monkeypatch.setattr(torchvision.models, "get_model", from_torchvision)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 import json
+import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from PIL import Image
 
 from adbench.config import compose
 
-SMALL_CNN = ("model=cnn3", "recipe.input_size=16", "trainer.max_epochs=2", "batch_size=4")
+SMALL_CNN = ("model=cnn3", "input_size=16", "trainer.max_epochs=2", "batch_size=4")
 
 
 @pytest.fixture
@@ -76,6 +78,13 @@ def test_a_run_ends_with_a_table_and_leaves_only_its_folder(command, tiny):
         ("model.net.dropout=2", "dropout"),
         ("model.net.num_classes=7", "3 classes"),
         ("augment.zoom=3", "zoom"),
+        ("selector=cfo", "head=swnn"),
+        ("model=linear head=swnn", "makes none"),
+        ("model=capsnet head=swnn", "last linear layer"),
+        ("segmenter=otsu", "whole images"),
+        ("model=linear augment=khan", "augment=none"),
+        ("search=bayes search.trials=0", "search.trials"),
+        ("head=nnn selector=cfo selector.threshold=2", "threshold"),
         ("train", "KEY=VALUE"),
         ("seed=0,1", "multirun"),
         ("seed=${nothing}", "nothing"),
@@ -100,6 +109,8 @@ def test_unknown_subjects_stop_the_subject_protocol_and_are_declared_by_the_pape
     code, out, _ = command(*arguments, "protocol=paper")
     assert code == 0
     assert "unknown how many test subjects" in out
+    repeat = shlex.split(json.loads(Path("2024/provenance.json").read_text())["command"])
+    assert repeat == ["adbench", *arguments[:3], "protocol=paper"]
     assert json.loads(Path("2024/metrics.json").read_text())["subject"]["accuracy"]["value"] is None
 
 
@@ -145,3 +156,26 @@ def test_a_model_brings_its_recipe_and_the_command_line_wins():
         4,
         1,
     )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_terminated_run_says_so_and_has_no_metrics(tiny, tmp_path):
+    arguments = [
+        sys.executable,
+        "-m",
+        "adbench",
+        *tiny,
+        *SMALL_CNN,
+        "trainer.max_epochs=9999",
+        "run_dir=run",
+    ]
+    with subprocess.Popen(
+        arguments, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert any(line.startswith("Running on") for line in process.stdout)
+        time.sleep(1)
+        process.terminate()
+        assert "stopped" in process.communicate(timeout=60)[1]
+    assert process.returncode == 143
+    assert json.loads((tmp_path / "run/status.json").read_text())["state"] == "stopped"
+    assert not (tmp_path / "run/metrics.json").exists()

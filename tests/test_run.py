@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from adbench.config import compose
+from adbench import compose, load_method
 from adbench.errors import InputError
 from adbench.run import run
-from adbench.weights import load_method
 
-SMALL_CNN = ("model=cnn3", "recipe.input_size=16", "trainer.max_epochs=2")
+SMALL_CNN = ("model=cnn3", "input_size=16", "trainer.max_epochs=2")
 
 
 def test_the_folder_follows_the_format_and_its_metrics_follow_its_predictions(run_tiny):
@@ -72,7 +71,9 @@ def test_a_folder_is_continued_or_recognised_and_never_overwritten(run_tiny, tmp
 def test_loading_refuses_a_config_that_would_call_other_code(run_tiny, tmp_path):
     folder = run_tiny("model=majority")
     for target in ("os.mkdir", "adbench.storage.os.mkdir"):
-        folder.write_config({"model": {"_target_": target, "_args_": [str(tmp_path / "made")]}})
+        folder.write_config(
+            folder.config() | {"model": {"_target_": target, "_args_": [str(tmp_path / "made")]}}
+        )
         with pytest.raises(InputError, match="would call"):
             load_method(folder.path)
     assert not (tmp_path / "made").exists()

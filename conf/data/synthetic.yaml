@@ -7,6 +7,7 @@ data:
   seed: 0
 
 # A first run should take minutes.
+input_size: ${recipe.demo.input_size}
 batch_size: ${recipe.demo.batch_size}
 trainer:
   max_epochs: ${recipe.demo.epochs}

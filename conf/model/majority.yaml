@@ -1,8 +1,8 @@
 # @package _global_
+# Always the commonest class.
+defaults:
+  - override /recipe: baseline
+
 model:
   _target_: adbench.methods.baselines.Majority
   num_classes: null
-
-recipe:
-  trains: false
-  input_size: 64

@@ -1,8 +1,8 @@
 # @package _global_
+# The class of the closest training image, on raw pixels.
+defaults:
+  - override /recipe: baseline
+
 model:
   _target_: adbench.methods.baselines.NearestNeighbour
   num_classes: null
-
-recipe:
-  trains: false
-  input_size: 64

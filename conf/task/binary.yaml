@@ -1,3 +1,4 @@
 # Healthy against the rest.
 classes: null
 merge: binary
+stages: null

@@ -1,5 +1,6 @@
 """From Hydra's configs to the plain settings of one run, and from settings to objects."""
 
+import copy
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,7 +24,18 @@ from adbench.overrides import for_hydra
 from adbench.usage import CONF_DIR
 
 Config = dict[str, Any]
-_GROUPS = ("model", "data", "task", "protocol", "optimizer", "augment")
+_GROUPS = (
+    "model",
+    "data",
+    "task",
+    "protocol",
+    "optimizer",
+    "augment",
+    "selector",
+    "head",
+    "segmenter",
+    "search",
+)
 
 
 def compose(*overrides: str) -> Config:
@@ -38,13 +50,59 @@ def compose(*overrides: str) -> Config:
 def resolve(composed: DictConfig, choices: Mapping[str, str]) -> Config:
     settings = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     config: Any = OmegaConf.to_container(settings, resolve=True, throw_on_missing=True)
+    if "_target_" not in config["model"]:
+        raise InputError(
+            f"model/{choices['model']}.yaml sets no model._target_. Its first line must be "
+            "'# @package _global_', in a file saved as UTF-8 without a byte order mark."
+        )
     config["choices"] = {group: choices[group] for group in _GROUPS}
-    config["name"] = str(config["name"] or choices["model"])
-    for key, least in (("seed", 0), ("split_seed", 0), ("batch_size", 1)):
+    config["name"] = _method_name(config)
+    if config["job"] != ("segment" if "segmenters" in config else "train"):
+        raise InputError(
+            "job is set by the experiment. To score segmenters, use experiment=mgto_segmentation."
+        )
+    for key, least in (("seed", 0), ("split_seed", 0), ("batch_size", 1), ("input_size", 12)):
         require_whole(key, config[key], least)
-    require_whole("recipe.input_size", config["recipe"]["input_size"], 8)
     require_whole("trainer.max_epochs", config["trainer"]["max_epochs"], 1)
     return config
+
+
+def _method_name(config: Config) -> str:
+    """Says how the method differs from the model that it is named after."""
+    choices, usual = config["choices"], config["usual_stages"]
+    words = [str(config["name"] or config["model"].get("name") or choices["model"])]
+    words += [f"{key}_{choices[key]}" for key in usual if choices[key] != usual[key]]
+    if any(
+        key == "pretrained" and not value
+        for key, value in entries([config["model"], config["head"]])
+    ):
+        words.append("from_scratch")
+    return "+".join(words)
+
+
+def trains_in_epochs(config: Config) -> bool:
+    return any(value_at(config, f"{part}.net") for part in ("model", "head"))
+
+
+def entries(node: Any) -> Iterator[tuple[str, Any]]:
+    """Every plain value at any depth, with the key that holds it."""
+    for key, value in node.items() if isinstance(node, dict) else (("", item) for item in node):
+        yield from entries(value) if isinstance(value, dict | list) else [(key, value)]
+
+
+def value_at(config: Config, dotted: str) -> Any:
+    node: Any = config
+    for key in dotted.split("."):
+        node = node.get(key) if isinstance(node, dict) else None
+    return node
+
+
+def with_values(config: Config, values: Mapping[str, Any]) -> Config:
+    changed = copy.deepcopy(config)
+    for dotted, value in values.items():
+        section, _, key = dotted.rpartition(".")
+        (value_at(changed, section) if section else changed)[key] = value
+    return changed
 
 
 def build(config: Config, key: str, **facts: Any) -> Any:
@@ -57,6 +115,8 @@ def build(config: Config, key: str, **facts: Any) -> Any:
             return node
         return {name: _filled_value(name, filled(value), facts) for name, value in node.items()}
 
+    if config[key] is None:
+        return None
     try:
         return hydra.utils.instantiate(filled(config[key]), _convert_="all")
     except InstantiationException as error:
@@ -71,7 +131,7 @@ def build(config: Config, key: str, **facts: Any) -> Any:
 def _filled_value(name: str, value: Any, facts: dict[str, Any]) -> Any:
     if value is None:
         return facts.get(name)
-    return Path(str(value)).expanduser() if name in ("root", "masks") else value
+    return Path(str(value)).expanduser() if name == "root" else value
 
 
 @contextmanager
@@ -90,11 +150,11 @@ def composition_errors() -> Iterator[None]:
         raise InputError(
             f"Cannot read '{error.override}'. Settings are written KEY=VALUE; see adbench --help."
         ) from error
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+    except (HydraException, OmegaConfBaseException, YAMLError, UnicodeError) as error:
         unknown = re.match(r"Could not override '(.+?)'", str(error))
         if unknown and isinstance(error, ConfigCompositionException):
             raise InputError(
                 f"There is no setting {unknown[1]} with these choices. To see the settings, "
                 "run the command without it and with --cfg job."
             ) from error
-        raise InputError(str(error.__cause__ or error) if not str(error) else str(error)) from error
+        raise InputError(f"Cannot read the settings: {str(error) or error.__cause__}") from error

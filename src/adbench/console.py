@@ -76,7 +76,8 @@ def closing_table(folder: RunFolder) -> str:
             "",
             *("  {:20}{:28}{}".format(*row) for row in rows),
             "",
-            f"Guessing gives a balanced accuracy of {statements.chance_level(metrics):.3f} and an AUROC of 0.5.",
+            f"Guessing gives a balanced accuracy of {statements.chance_level(metrics):.3f} "
+            "and an AUROC of 0.5.",
             statements.leak_line(metrics["protocol"], metrics["leakage"]),
             *statements.cautions(config, folder.provenance()["data"]),
             f"Report: {folder.report}",

@@ -7,11 +7,12 @@ import warnings
 from functools import partial
 
 import hydra
+from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from adbench.config import Config, composition_errors, resolve
+from adbench.config import Config, composition_errors, resolve, value_at
 from adbench.errors import AdbenchError
 from adbench.overrides import for_hydra
 from adbench.usage import CONF_DIR
@@ -35,7 +36,7 @@ def _job(composed: DictConfig) -> None:
             config = resolve(composed, job.runtime.choices)
         if sweep and config["run_dir"] is not None:
             config |= {"results_dir": config["run_dir"], "run_dir": None}
-        _run(config, ["adbench", *job.overrides.task])
+        _run(config, _repeating_command(job, config))
     except AdbenchError as error:
         if not sweep:
             sys.exit(error.show())
@@ -43,7 +44,27 @@ def _job(composed: DictConfig) -> None:
         raise  # Hydra goes on with the other jobs, and raises the first error again at the end
 
 
+def _repeating_command(job: HydraConf, config: Config) -> list[str]:
+    """This job alone, as a person would type it, wherever its results went."""
+    command = ["adbench"]
+    for source in job.runtime.config_sources:
+        if source.provider == "command-line":
+            command += ["--config-dir", source.path]
+    for override in job.overrides.task:
+        key = override.partition("=")[0].lstrip("+")
+        if key.endswith(".root") and value_at(config, key):
+            command.append(f"{key}={value_at(config, key)}")
+        elif key not in ("run_dir", "results_dir"):
+            command.append(override.lstrip("+") if key.startswith("trainer.") else override)
+    return command
+
+
 def _run(config: Config, command: list[str]) -> None:
+    if config["job"] == "segment":
+        from adbench.segmentation_job import score_segmenters
+
+        print(score_segmenters(config))
+        return
     from adbench.console import closing_table
     from adbench.run import run
     from adbench.runtime import keep_freed_memory

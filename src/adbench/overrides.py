@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-_PATH_KEY = re.compile(r"\+{0,2}((\w+\.)*(root|masks)|run_dir|results_dir)")
+_PATH_KEY = re.compile(r"\+{0,2}((\w+\.)*root|run_dir|results_dir)")
 
 
 def for_hydra(argument: str, sweep: bool = False) -> str:

@@ -9,6 +9,7 @@ import torch
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
+from adbench.assembly import build_method, own_code
 from adbench.config import Config, build
 from adbench.data.augment import Augment
 from adbench.data.cache import Pixels, cached_pixels
@@ -58,23 +59,28 @@ class Plan:
         )
 
     def training(self, seed: int, progress: ProgressHook) -> Training:
+        device, calibrate = (
+            self.trainer.strategy.root_device,
+            self.config["protocol"].get("calibrate", False),
+        )
+        settings = [
+            self.config["trainer"],
+            self.config["optimizer"],
+            self.trainer.precision,
+            device.type,
+        ]
         return Training(
             trainer=build(self.config, "trainer"),
             seed=seed,
-            choose_checkpoint=self.protocol.guarded,
-            calibrate=self.config["protocol"].get("calibrate", False),
-            device=self.trainer.strategy.root_device,
+            by_subject=self.protocol.guarded,
+            calibrate=calibrate,
+            device=device,
             progress=progress,
+            key=fingerprint(settings, seed, self.protocol.guarded, calibrate),
         )
 
     def new_method(self) -> Method:
-        method = build(self.config, "model", num_classes=len(self.dataset.classes))
-        if not isinstance(method, Method):
-            raise InputError(
-                f"model._target_ must be an adbench method, not {type(method).__name__}. "
-                "For a network, name adbench.Classifier there and the network in model.net._target_."
-            )
-        return method
+        return build_method(self.config, len(self.dataset.classes))
 
     def identity(self) -> str:
         """Equal for two runs exactly when settings and data are, wherever either is kept."""
@@ -83,7 +89,7 @@ class Plan:
             "results_dir": None,
             "data": self.config["data"] | {"root": None},
         }
-        return fingerprint(self.config | places, self.dataset.fingerprint())
+        return fingerprint(self.config | places, self.dataset.fingerprint(), own_code(self.config))
 
     def folder_name(self) -> str:
         protocol, choices = self.protocol, self.config["choices"]
@@ -114,8 +120,20 @@ def make_plan(config: Config) -> Plan:
                 f"Fold {fold} would train on one class only ({listing(labels.unique())}). "
                 "At least two classes need more than one person each."
             )
-    pixels = cached_pixels(dataset, config["recipe"]["input_size"])
+    _check_stages(config, augments_batches=bool(augment) and not splits["copy"].any())
+    pixels = cached_pixels(dataset, config["input_size"])
     return Plan(config, protocol, augment, trainer, dataset, pixels, splits)
+
+
+def _check_stages(config: Config, augments_batches: bool) -> None:
+    """Refuse a setting that would be ignored."""
+    model = config["choices"]["model"]
+    if config["segmenter"] is not None and "segmenter" not in config["model"]:
+        raise InputError(f"{model} takes whole images. A segmenter works with model=mgto_capsnet.")
+    if augments_batches and "net" not in config["model"]:
+        raise InputError(
+            f"{model} reads each image once, so it cannot be augmented. Use augment=none."
+        )
 
 
 def _check_training_settings(config: Config) -> Trainer:

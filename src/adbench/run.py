@@ -2,26 +2,29 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
 
-from adbench.config import Config
+from adbench.config import Config, with_values
 from adbench.console import RunProgress, opening_lines
 from adbench.data.splits import TEST
 from adbench.errors import DivergedError, InputError
 from adbench.evaluation.cost import measure_model
 from adbench.evaluation.summary import summarise
 from adbench.methods.base import ProgressHook
-from adbench.methods.inference import PREDICT_BATCH, predict
+from adbench.methods.inference import probabilities
+from adbench.methods.reuse import Reuse
 from adbench.plan import Plan, make_plan
 from adbench.provenance import provenance
 from adbench.report.page import write_report
 from adbench.run_folder import RunFolder
 from adbench.storage import derive_seed
-from adbench.weights import save_weights
+from adbench.tuning import search_space, tune
+from adbench.weights import save_tensors
 
 
 def run(
@@ -58,12 +61,13 @@ def run(
 
 def _check_model(plan: Plan) -> None:
     """Try the method on blank images before anything is written."""
-    method, size = plan.new_method(), plan.config["recipe"]["input_size"]
+    search_space(plan.config)
+    method, size = plan.new_method(), plan.config["input_size"]
     try:
         method.check(torch.zeros(2, 1, size, size), len(plan.dataset.classes))
-    except RuntimeError as error:
+    except (RuntimeError, AssertionError) as error:
         raise InputError(
-            f"The model cannot take images of {size}×{size} (recipe.input_size): {error}"
+            f"The model cannot take images of {size}×{size} (input_size): {error}"
         ) from error
 
 
@@ -93,28 +97,34 @@ def _run_folds(plan: Plan, folder: RunFolder) -> None:
 def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -> None:
     # Each fold has its own seed, so that it gives the same result when it is run alone.
     seed = derive_seed("fit", plan.config["seed"], fold)
+    started, search = time.perf_counter(), Reuse()
+    training = plan.training(seed, progress)
+    if trials := tune(plan, fold, seed, training.part(0, 0.7).progress, search):
+        plan = replace(plan, config=with_values(plan.config, trials[0]["settings"]))
+        training = plan.training(seed, progress).part(0.7, 1)
+    searched = time.perf_counter() - started + search.saved_seconds
+
     torch.manual_seed(seed)
     method = plan.new_method()
-    training = plan.training(seed, progress)
     started = time.perf_counter()
     record = method.fit(plan.training_side(fold), training)
-    training_seconds = time.perf_counter() - started
+    training_seconds = searched + time.perf_counter() - started + record.reused_seconds
 
     progress(1, "testing")
     test = plan.rows(fold, TEST)
-    started = time.perf_counter()
-    chances = predict(method, test.batches(PREDICT_BATCH), training.device)
-    cost = {
-        "training_seconds": training_seconds,
-        "inference_seconds_per_image": (time.perf_counter() - started) / len(test),
-        **measure_model(method, next(test.batches(1))),
-    }
+    chances = probabilities(method.score_rows(test, training.device))
+    cost = {"training_seconds": training_seconds} | measure_model(
+        method, next(test.batches(16)), training.device
+    )
 
     predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])
     predictions[[f"p_{name}" for name in plan.dataset.classes]] = chances
     folder.write_table(f"folds/{fold}/predictions.csv", predictions)
-    save_weights(method, folder.weights(fold))
-    fit = asdict(record)
+    save_tensors(method.state_dict(), folder.weights(fold))
+    fit: dict[str, Any] = asdict(record) | {
+        "tuned": trials[0]["settings"] if trials else {},
+        "trials": trials,
+    }
     if curves := fit.pop("curves"):
         folder.write_table(f"folds/{fold}/curves.csv", pd.DataFrame(curves))
     folder.write_json(

@@ -14,6 +14,7 @@ never seen, and writes a report. It is for research, not diagnosis.
 Usage:
   adbench [KEY=VALUE...]                       one run; with no data=, on synthetic brains
   adbench -m model=cnn3,frcnn seed=0,1,2       a sweep
+  adbench -m experiment=khan_alpha data=...    one of a paper's tables
   adbench [KEY=VALUE...] --cfg job --resolve   show every setting, and stop
   adbench --config-dir DIR model=NAME          your own network, from DIR/model/NAME.yaml
 
@@ -39,7 +40,19 @@ def choices(group: str) -> list[str]:
 
 
 def usage() -> str:
-    groups = ("model", "data", "task", "protocol", "optimizer", "augment")
+    groups = (
+        "model",
+        "data",
+        "task",
+        "protocol",
+        "optimizer",
+        "augment",
+        "segmenter",
+        "selector",
+        "head",
+        "search",
+        "experiment",
+    )
     lines = [
         textwrap.fill(
             ", ".join(choices(group)),

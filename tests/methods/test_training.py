@@ -7,14 +7,13 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from torch.utils.data import DataLoader, TensorDataset
 
-from adbench.config import build, compose
+from adbench import build_method, compose, load_method
 from adbench.methods.base import Training
-from adbench.methods.inference import predict
+from adbench.methods.inference import probabilities
 from adbench.plan import make_plan
 from adbench.usage import choices
-from adbench.weights import load_method
 
-SMALL_CNN = ("model=cnn3", "recipe.input_size=16", "batch_size=8", "protocol.only_fold=0")
+SMALL_CNN = ("model=cnn3", "input_size=16", "batch_size=8", "protocol.only_fold=0")
 
 
 def test_the_tested_weights_are_those_of_the_best_validation_epoch(run_tiny, tiny):
@@ -32,7 +31,7 @@ def test_the_tested_weights_are_those_of_the_best_validation_epoch(run_tiny, tin
     assert curves["train_loss"].nunique() == 6
     assert curves["val_auroc"][chosen] == curves["val_auroc"].max()
     val = make_plan(compose(*tiny, *overrides)).rows(0, "val")
-    chances = predict(load_method(folder.path), val.batches(8))
+    chances = probabilities(load_method(folder.path).score_rows(val))
     assert roc_auc_score(val.labels, chances, multi_class="ovr") == pytest.approx(
         curves["val_auroc"][chosen]
     )
@@ -52,7 +51,7 @@ def test_the_paper_protocol_tests_the_last_epoch_without_balancing(run_tiny):
 @pytest.mark.parametrize("optimizer", choices("optimizer"))
 def test_a_configured_network_trains_in_a_users_own_trainer(optimizer):
     torch.manual_seed(0)
-    module = build(compose(*SMALL_CNN, f"optimizer={optimizer}"), "model", num_classes=2)
+    module = build_method(compose(*SMALL_CNN, f"optimizer={optimizer}"), num_classes=2)
     before = [weight.clone() for weight in module.parameters()]
     loader = DataLoader(TensorDataset(torch.rand(8, 3, 16, 16), torch.arange(8) % 2), batch_size=4)
     lightning.Trainer(
@@ -83,9 +82,9 @@ def test_a_configured_network_trains_in_a_users_own_trainer(optimizer):
     ],
 )
 def test_baselines_equal_scikit_learns(tiny, model, task, oracle):
-    plan = make_plan(compose(*tiny, f"model={model}", f"task={task}", "recipe.input_size=16"))
+    plan = make_plan(compose(*tiny, f"model={model}", f"task={task}", "input_size=16"))
     side, test, method = plan.training_side(0), plan.rows(0, "test"), plan.new_method()
     method.fit(side, Training({}))
     train_pixels, test_pixels = (rows[:][0].flatten(1).numpy() / 255 for rows in (side.train, test))
     expected = oracle.fit(train_pixels, side.train.labels).predict_proba(test_pixels)
-    np.testing.assert_allclose(predict(method, test.batches(5)), expected, atol=0.002)
+    np.testing.assert_allclose(probabilities(method.score_rows(test)), expected, atol=0.002)

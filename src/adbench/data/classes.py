@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-HEALTHY, EARLY, DEMENTIA = range(3)
+HEALTHY, EARLY, DEMENTIA = "healthy", "early", "dementia"
 
 # Each diagnosis has its broad stage and its spellings, lower case and without separators.
 _DIAGNOSES = {
@@ -28,7 +28,7 @@ def diagnosis_named(name: str) -> str | None:
     return next((key for key, (_, form) in _DIAGNOSES.items() if re.fullmatch(form, letters)), None)
 
 
-def stage_of(name: str) -> int | None:
+def stage_of(name: str) -> str | None:
     diagnosis = diagnosis_named(name)
     return None if diagnosis is None else _DIAGNOSES[diagnosis][0]
 

@@ -52,6 +52,14 @@ class SliceDataModule(LightningDataModule):
         self.augment = augment
         self.balance = balance
 
+    def key(self) -> tuple[object, ...]:
+        """Changes whenever the batches could."""
+        return self.train.key, self.val.key, self.batch_size, repr(self.augment), self.balance
+
+    def with_features(self, train: Tensor, val: Tensor) -> "SliceDataModule":
+        rows = self.train.with_features(train), self.val.with_features(val)
+        return SliceDataModule(*rows, self.num_classes, self.batch_size, Augment(), self.balance)
+
     def class_weights(self) -> Tensor:
         """The factor by which balancing changes each class's share of the training rows."""
         counts = torch.bincount(self.train.labels, minlength=self.num_classes)
@@ -61,15 +69,16 @@ class SliceDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader:
         order = BalancedSampler(self.train.labels) if self.balance else RandomSampler(self.train)
-        return self._loader(self.train, order)
+        # Batch normalisation cannot train on a last batch of one.
+        return self._loader(self.train, order, drop_last=len(self.train) % self.batch_size == 1)
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
         return self._loader(self.val, SequentialSampler(self.val)) if len(self.val) else []
 
-    def _loader(self, rows: Any, order: Sampler[int]) -> DataLoader:
+    def _loader(self, rows: Any, order: Sampler[int], drop_last: bool = False) -> DataLoader:
         # A batch is one gather from the cache, so workers and collation would only add cost.
         return DataLoader(
-            rows, batch_size=None, sampler=BatchSampler(order, self.batch_size, False)
+            rows, batch_size=None, sampler=BatchSampler(order, self.batch_size, drop_last)
         )
 
     def on_after_batch_transfer(

@@ -1,7 +1,7 @@
 """A selection of images with their labels: all that a method is ever shown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from adbench.storage import derive_seed, fingerprint
 
 
 def to_unit(images: Tensor) -> Tensor:
-    return images.float().div_(255)
+    return images.float().div_(255) if images.dtype == torch.uint8 else images
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,22 @@ class Rows:
     _copies: Tensor
     _in_copies: np.ndarray  # -1 for an original
     key: str  # changes whenever a picture, a label or the order does
+    _features: Tensor | None = None  # when set, these stand in for the images
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, positions: list[int] | np.ndarray | slice) -> tuple[Tensor, Tensor]:
         """A batch: uint8 images (N, 1, H, W) and their labels."""
+        if self._features is not None:
+            return self._features[positions], self.labels[positions]
         images = torch.from_numpy(self._cache[self._in_cache[positions]])[:, None]
         copies = torch.from_numpy(self._in_copies[positions])
         images[copies >= 0] = self._copies[copies[copies >= 0]]
         return images, self.labels[positions]
+
+    def with_features(self, features: Tensor) -> "Rows":
+        return replace(self, _features=features)
 
     def batches(self, size: int) -> Iterator[Tensor]:
         """The images in order, as floats in [0, 1]."""

@@ -57,6 +57,18 @@ def image_folds(
     return plans
 
 
+def inner_split(rows: pd.DataFrame, unit: str, seed: int) -> np.ndarray:
+    """Which rows to hold out: a fifth of each class, with rows that share a unit kept together."""
+    labels = rows.groupby(unit)["label"].first()
+    roles = np.full(len(labels), TRAIN)
+    _hold_out(roles, VAL, labels.to_numpy(), roles == TRAIN, 0.2, _stream("inner", seed))
+    if not (roles == VAL).any():
+        raise InputError(
+            "Choosing within the training side needs a class with at least two people there."
+        )
+    return roles[labels.index.get_indexer(rows[unit])] == VAL
+
+
 def _stream(name: str, seed: int) -> np.random.Generator:
     return np.random.default_rng(derive_seed(name, seed))
 

@@ -11,9 +11,16 @@ from adbench.errors import InputError, listing
 from adbench.storage import derive_seed
 
 
-def apply_task(dataset: Dataset, merge: str | None, classes: Sequence[object] | None) -> Dataset:
-    """Keep the chosen classes (all by default), then merge them as ``binary`` or ``three_class``."""
+def apply_task(
+    dataset: Dataset,
+    merge: str | None,
+    classes: Sequence[object] | None,
+    stages: Sequence[str] | None = None,
+) -> Dataset:
+    """Keep the chosen classes and stages (all by default), then merge them."""
     kept = _chosen(dataset.classes, classes)
+    if stages is not None:
+        kept = [name for name, stage in zip(kept, _stages(kept), strict=True) if stage in stages]
     names = dict(zip(kept, _merged_names(kept, merge), strict=True))
     merged = tuple(dict.fromkeys(names.values()))
     if len(merged) < 2:
@@ -45,20 +52,24 @@ def _chosen(present: Sequence[str], wanted: Sequence[object] | None) -> list[str
     return [name for name in present if name in kept]
 
 
+def _stages(classes: Sequence[str]) -> list[str | None]:
+    if unknown := [name for name in classes if stage_of(name) is None]:
+        raise InputError(
+            "This task groups diagnoses, but cannot tell which diagnosis is meant by "
+            f"{listing(unknown)}. Use task=native, or name the classes CN, MCI and AD."
+        )
+    return [stage_of(name) for name in classes]
+
+
 def _merged_names(classes: Sequence[str], merge: str | None) -> list[str]:
     if merge is None:
         return list(classes)
-    if merge not in ("binary", "three_class"):
-        raise InputError(f"task.merge must be binary, three_class or null, not {merge}.")
-    stages = [stage_of(name) for name in classes]
-    if unknown := [name for name, stage in zip(classes, stages, strict=True) if stage is None]:
-        raise InputError(
-            f"task={merge} groups diagnoses, but cannot tell which diagnosis is meant by "
-            f"{listing(unknown)}. Use task=native, or name the classes CN, MCI and AD."
-        )
+    if merge not in ("binary", "three_class", "by_stage"):
+        raise InputError(f"task.merge must be binary, three_class, by_stage or null, not {merge}.")
+    stages = _stages(classes)
     if merge == "binary":
         return ["healthy" if stage == HEALTHY else "impaired" for stage in stages]
-    if len(set(stages)) < 3:
+    if merge == "three_class" and len(set(stages)) < 3:
         raise InputError(
             "task=three_class needs a healthy class, an early one and one with dementia, but the "
             f"data has only {listing(classes)}. Use task=native or task=binary."

@@ -83,3 +83,13 @@ def calibration_error(
     gaps = np.zeros((draws.shape[1], CALIBRATION_BINS))
     np.add.at(gaps, (person, bins), (chances.argmax(axis=1) == labels) - confidence)
     return np.abs(draws @ gaps).sum(axis=1) / (draws @ np.bincount(person))
+
+
+def overlap(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    """How well one boolean mask matches another. Two empty masks match fully."""
+    both, either = int((found & true).sum()), int((found | true).sum())
+    return {
+        "pixel_accuracy": float((found == true).mean()),
+        "jaccard": both / either if either else 1.0,
+        "dice": 2 * both / (either + both) if either else 1.0,
+    }

@@ -1,43 +1,55 @@
 """What every method promises, whether it is a network, a pipeline or a baseline."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from adbench.data.datamodule import SliceDataModule
+from adbench.data.rows import Rows
+from adbench.methods.inference import PREDICT_BATCH, outputs
 
-ProgressHook = Callable[[float, str], None]
+ProgressHook = Callable[[float, str], None]  # the share that is done, and a few words
+
+
+def no_progress(share: float, words: str) -> None:
+    pass
 
 
 @dataclass(frozen=True)
 class Training:
-    """How a fold is fitted. ``progress`` takes the share that is done and a few words."""
+    """How a fold is fitted. ``key`` changes whenever a setting that affects training does."""
 
     trainer: dict[str, Any]
     seed: int = 0
-    choose_checkpoint: bool = False
+    by_subject: bool = False  # validation rows are other people, so they choose the checkpoint
     calibrate: bool = False
     device: torch.device | str = "cpu"
-    progress: ProgressHook = lambda share, words: None
+    progress: ProgressHook = no_progress
+    key: str = ""
+
+    def part(self, start: float, end: float) -> "Training":
+        """The same, for a stage that fills this stretch of the progress bar."""
+        return replace(
+            self, progress=lambda share, words: self.progress(start + share * (end - start), words)
+        )
 
 
 @dataclass
 class FitRecord:
-    """``class_weights`` are the factors by which training tilted the classes, if it did."""
-
     curves: list[dict[str, float | None]] = field(default_factory=list)
     chosen_epoch: int | None = None
-    class_weights: list[float] | None = None
+    class_weights: list[float] | None = None  # the factors by which training tilted the classes
+    reused_seconds: float = 0  # what the stages found in the cache had once cost
     details: dict[str, Any] = field(default_factory=dict)
 
 
 class Method(nn.Module):
     """Maps grey images (N, 1, H, W) in [0, 1] to scores whose softmax is the class probabilities.
 
-    Everything that ``fit`` learns is in the state dict.
+    A head is a method too, on (N, features). Everything that ``fit`` learns is in the state dict.
     """
 
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
@@ -45,6 +57,9 @@ class Method(nn.Module):
 
     def check(self, images: Tensor, num_classes: int) -> None:
         """Before any training, raise if the method could not work on such images."""
+
+    def score_rows(self, rows: Rows, device: torch.device | str = "cpu") -> Tensor:
+        return outputs(self, rows.batches(PREDICT_BATCH), device)
 
 
 class DataSized(nn.Module):

@@ -12,7 +12,6 @@ from adbench.data.datamodule import SliceDataModule
 from adbench.errors import InputError
 from adbench.methods.base import FitRecord, Method, Training
 from adbench.methods.calibration import Calibration
-from adbench.methods.inference import PREDICT_BATCH, outputs
 from adbench.methods.training import train_network
 
 OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
@@ -21,13 +20,16 @@ OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
 class Classifier(LightningModule, Method):
     """Trains ``net``, a plain module from (N, 3, H, W) images in [0, 1] to class scores.
 
-    Batches are (images, labels), with one channel or three. It logs ``train_loss``,
+    Batches are (images, labels), with one channel or three; a head takes vectors. It logs ``train_loss``,
     ``train_accuracy``, ``val_loss``, ``val_accuracy`` and ``val_auroc`` for each epoch.
     """
 
     def __init__(self, net: nn.Module, optimizer: OptimizerFactory = torch.optim.Adam) -> None:
         super().__init__()
-        self.net = net.to(memory_format=torch.channels_last)
+        self.net = net
+        for layer in net.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.to(memory_format=torch.channels_last)
         self.calibration = Calibration()
         self.make_optimizer = optimizer
         self._seen: dict[str, list[tuple[Tensor, Tensor]]] = {"train": [], "val": []}
@@ -35,8 +37,7 @@ class Classifier(LightningModule, Method):
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
         record = train_network(self, data, training)
         if training.calibrate and len(data.val):
-            scores = outputs(self, data.val.batches(PREDICT_BATCH), training.device)
-            self.calibration.fit(scores, data.val)
+            self.calibration.fit(self.score_rows(data.val, training.device), data.val)
         return record
 
     @torch.no_grad()
@@ -49,7 +50,9 @@ class Classifier(LightningModule, Method):
             )
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.calibration(self.net(images.expand(-1, 3, -1, -1)))
+        return self.calibration(
+            self.net(images.expand(-1, 3, -1, -1) if images.dim() == 4 else images)
+        )
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         return F.cross_entropy(scores.float(), labels)

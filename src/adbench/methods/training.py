@@ -30,9 +30,7 @@ def train_network(module: LightningModule, data: SliceDataModule, training: Trai
     """Train, and leave the module with the chosen weights."""
     record = FitRecord(class_weights=data.class_weights().tolist())
     callbacks = [StopOnDivergence(), ReportProgress(training)]
-    trainer = make_trainer(
-        training.trainer, [*callbacks, KeepEpochs(record, training.choose_checkpoint)]
-    )
+    trainer = make_trainer(training.trainer, [*callbacks, KeepEpochs(record, training.by_subject)])
     trainer.fit(module, datamodule=data)
     if trainer.global_step == 0:
         raise InputError(
@@ -83,10 +81,12 @@ class KeepEpochs(Callback):
     def __init__(self, record: FitRecord, choose: bool) -> None:
         self._record, self._choose = record, choose
         self._best = (-math.inf, -math.inf)
+        self._validated = False
         self._weights: dict[str, Tensor] | None = None
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
         metrics = trainer.callback_metrics
+        self._validated = not trainer.sanity_checking
         if not self._choose or trainer.sanity_checking or "val_auroc" not in metrics:
             return
         merit = (float(metrics["val_auroc"]), -float(metrics["val_loss"]))
@@ -108,7 +108,14 @@ class KeepEpochs(Callback):
             module.load_state_dict(self._weights)
 
     def _add_curve_point(self, trainer: Trainer) -> None:
-        logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        # An epoch without validation would otherwise repeat the last figures.
+        fresh = ("train_", "val_") if self._validated else ("train_",)
+        self._validated = False
+        logged = {
+            name: float(value)
+            for name, value in trainer.callback_metrics.items()
+            if name.startswith(fresh)
+        }
         self._record.curves.append(
             {"epoch": len(self._record.curves) + 1} | {name: logged.get(name) for name in CURVES}
         )

@@ -60,6 +60,21 @@ class Conv3x3(nn.Conv2d):
         return output.view(*windows.shape[:3], -1).permute(0, 3, 1, 2)
 
 
+def with_fast_convolutions(layers: nn.Sequential) -> nn.Sequential:
+    """Swap each ordinary 3×3 convolution for a Conv3x3 with the same weights."""
+    for index, layer in enumerate(layers):
+        if type(layer) is nn.Conv2d and (
+            layer.kernel_size,
+            layer.stride,
+            layer.dilation,
+            layer.groups,
+        ) == ((3, 3), (1, 1), (1, 1), 1):
+            fast = Conv3x3(layer.in_channels, layer.out_channels, int(layer.padding[0]))
+            fast.weight, fast.bias = layer.weight, layer.bias
+            layers[index] = fast
+    return layers
+
+
 class Dropout(nn.Dropout):
     """Dropout whose mask comes from random bytes, ten times cheaper on a CPU than Bernoulli draws.
 

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from adbench.report import figures, statements
+from adbench.report.claims import claims_for
 from adbench.run_folder import RunFolder
 from adbench.storage import write_text
 
@@ -73,5 +74,7 @@ def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
         class_metrics=_CLASS_METRICS,
         confusions=confusions,
         curves=curves,
+        claims=claims_for(config),
+        fits={fold: folder.fit(fold) for fold in metrics["folds"]},
     )
     write_text(folder.report, page)

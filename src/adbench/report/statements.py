@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from adbench.config import Config
+from adbench.config import Config, trains_in_epochs
 
 METRIC_NAMES = {
     "balanced_accuracy": "Balanced accuracy",
@@ -46,20 +46,24 @@ def cautions(config: Config, data: dict[str, Any]) -> list[str]:
         lines.append(
             "CONTROL: diagnoses were shuffled between people. A sound protocol now scores at chance."
         )
-    if recipe["trains"] and trainer["max_epochs"] < recipe["epochs"]:
+    if trains_in_epochs(config) and trainer["max_epochs"] < recipe["epochs"]:
         lines.append(
             f"Shortened schedule: {trainer['max_epochs']} of the recipe's {recipe['epochs']} epochs."
         )
-    if recipe["trains"] and config["batch_size"] != recipe["batch_size"]:
+    if trains_in_epochs(config) and config["batch_size"] != recipe["batch_size"]:
         lines.append(
             f"Batches hold {config['batch_size']} images, where the recipe has {recipe['batch_size']}."
+        )
+    if config["input_size"] != recipe["input_size"]:
+        lines.append(
+            f"Images are {config['input_size']} pixels wide, where the recipe has {recipe['input_size']}."
         )
     limits = [
         key
         for key in trainer
         if key.startswith(("limit_", "max_steps", "max_time", "fast_dev", "overfit"))
     ]
-    if recipe["trains"] and limits:
+    if trains_in_epochs(config) and limits:
         lines.append(
             f"Training was limited by {', '.join(f'{key}={trainer[key]}' for key in limits)}."
         )

@@ -36,6 +36,10 @@ def read_kaggle(root: Path | None) -> Dataset:
         read=tree.read_image,
         slices_per_subject=SLICES_PER_SUBJECT,
     )
+    if repeats := int(manifest["digest"].duplicated().sum()):
+        dataset = dataset.with_note(
+            f"{repeats:,} files are exact copies of others, and count as images too."
+        )
     if others := [path for path in tree.paths if not is_image(path)]:
         dataset = dataset.with_note(
             f"Files that are not images were not used: {listing(others, 5)}."

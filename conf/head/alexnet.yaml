@@ -1,0 +1,11 @@
+schedule: {epochs: 100, batch_size: 64, lr: 0.001}
+_target_: adbench.Classifier
+net:
+  _target_: adbench.nets.vector_image.VectorAsImage
+  size: 128
+  net:
+    _target_: adbench.nets.pretrained.TorchvisionNet
+    num_classes: null
+    name: alexnet
+    dropout: 0.05
+    pretrained: true

@@ -1,0 +1,3 @@
+# @package _global_
+optimizer:
+  alpha: 1.2

@@ -1,0 +1,2 @@
+_target_: adbench.data.sources.masks.folder_masks
+root: null  # a folder or zip with images/ and masks/

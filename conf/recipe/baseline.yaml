@@ -1,0 +1,2 @@
+defaults: [general, _self_]
+input_size: 64

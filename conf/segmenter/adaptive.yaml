@@ -1,0 +1,2 @@
+_target_: adbench.stages.segmenters.AdaptiveThreshold
+window: 35

@@ -1,0 +1,1 @@
+_target_: adbench.stages.segmenters.Otsu

@@ -1,0 +1,2 @@
+_target_: adbench.stages.segmenters.RegionGrowing
+tolerance: 0.4

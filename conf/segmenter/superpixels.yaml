@@ -1,0 +1,2 @@
+defaults: [fuzzy_superpixels, _self_]
+fuzzy: false

@@ -1,0 +1,3 @@
+defaults: [mgto, _self_]
+swarm:
+  quasi_reflection: false

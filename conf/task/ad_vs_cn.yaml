@@ -1,0 +1,4 @@
+# Dementia against healthy.
+classes: null
+merge: by_stage
+stages: [healthy, dementia]

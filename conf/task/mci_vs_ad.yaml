@@ -1,0 +1,4 @@
+# Very mild or MCI against dementia.
+classes: null
+merge: by_stage
+stages: [early, dementia]

@@ -1,0 +1,4 @@
+# Arafa's task.
+classes: [non, mild]
+merge: null
+stages: null

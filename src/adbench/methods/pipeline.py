@@ -1,0 +1,159 @@
+"""The staged methods: features, then selection, then a head. Any of each works with the others."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from adbench.data.datamodule import SliceDataModule
+from adbench.data.rows import Rows
+from adbench.errors import InputError
+from adbench.methods.base import DataSized, FitRecord, Method, Training, no_progress
+from adbench.methods.classifier import Classifier
+from adbench.methods.inference import PREDICT_BATCH, outputs
+from adbench.methods.reuse import Reuse, Stage, tensor_digest
+from adbench.stages.selection import Selector
+from adbench.storage import derive_seed
+
+
+class LearntFeatures(nn.Module):
+    """What a network feeds to the last linear layer that it runs."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self.classifier = classifier
+
+    def forward(self, images: Tensor) -> Tensor:
+        fed: list[Tensor] = []
+
+        def keep(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            fed[:] = inputs[:1]
+
+        hooks = [
+            layer.register_forward_pre_hook(keep)
+            for layer in self.modules()
+            if isinstance(layer, nn.Linear)
+        ]
+        try:
+            self.classifier(images)
+        finally:
+            for hook in hooks:
+                hook.remove()
+        if not fed:
+            raise InputError(
+                "A head takes the input of the network's last linear layer, but this network has none."
+            )
+        return fed[0].flatten(1)
+
+
+class Pipeline(Method, DataSized):
+    """``features_key`` must change whenever the settings or code of ``features`` do."""
+
+    kept: Tensor
+    mean: Tensor
+    scale: Tensor
+    head: Method
+
+    def __init__(
+        self,
+        features: nn.Module,
+        features_key: str,
+        selector: Selector | None,
+        make_head: Callable[[int], Method],
+    ) -> None:
+        super().__init__()
+        self.features, self.features_key = features, features_key
+        self.selector, self.make_head = selector, make_head
+        self.register_buffer("kept", torch.empty(0, dtype=torch.int64))
+        self.register_buffer("mean", torch.empty(0))
+        self.register_buffer("scale", torch.empty(0))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self._selected(self.features(images)))
+
+    def score_rows(self, rows: Rows, device: torch.device | str = "cpu") -> Tensor:
+        features = Reuse().features(
+            self.features, self._features_identity(), rows, device, no_progress
+        )
+        return outputs(self.head, self._selected(features).split(PREDICT_BATCH), device)
+
+    def check(self, images: Tensor, num_classes: int) -> None:
+        features = outputs(self.features, [images])
+        self.make_head(features.shape[1]).check(features, num_classes)
+
+    def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
+        reuse, learns = Reuse(), isinstance(self.features, LearntFeatures)
+        backbone = self._fit_backbone(data, training.part(0, 0.7), reuse) if learns else FitRecord()
+        training = training.part(0.7, 1) if learns else training
+
+        def features_of(rows: Rows, part: Training) -> Tensor:
+            return reuse.features(
+                self.features, self._features_identity(), rows, part.device, part.progress
+            )
+
+        train = features_of(data.train, training.part(0, 0.5))
+        val = features_of(data.val, training.part(0.5, 0.6)) if len(data.val) else train[:0]
+        self.mean = train.mean(0)
+        # A feature that is all but constant in training would otherwise be huge on new people.
+        spread = train.std(0)
+        self.scale = torch.where(spread > 1e-6, 1 / spread, 0.0)
+        self.kept = self._select(
+            (train - self.mean) * self.scale, data, training.part(0.6, 0.8), reuse
+        )
+
+        # A fresh stream, so that the head is the same whether earlier stages ran or were reused.
+        torch.manual_seed(derive_seed("head", training.seed))
+        self.head = self.make_head(len(self.kept))
+        record = self.head.fit(
+            data.with_features(self._selected(train), self._selected(val)), training.part(0.8, 1)
+        )
+        if not record.curves:
+            record.curves, record.chosen_epoch = backbone.curves, backbone.chosen_epoch
+        record.reused_seconds = reuse.saved_seconds
+        record.details |= {"features": train.shape[1], "selected_features": len(self.kept)}
+        return record
+
+    def _selected(self, features: Tensor) -> Tensor:
+        return ((features - self.mean) * self.scale)[:, self.kept]
+
+    def _features_identity(self) -> tuple[str, str]:
+        return self.features_key, tensor_digest(*self.features.state_dict().values())
+
+    def _fit_backbone(self, data: SliceDataModule, training: Training, reuse: Reuse) -> FitRecord:
+        def train() -> Stage:
+            assert isinstance(self.features, LearntFeatures)
+            record = self.features.classifier.fit(data, training)
+            return self.features.state_dict(), asdict(record)
+
+        weights, record = reuse.stage(
+            "backbones", (self._features_identity(), data.key(), training.key), train
+        )
+        self.features.load_state_dict(weights)
+        return FitRecord(**record)
+
+    def _select(
+        self, features: Tensor, data: SliceDataModule, training: Training, reuse: Reuse
+    ) -> Tensor:
+        selector, seed = self.selector, derive_seed("selection", training.seed)
+        if selector is None:
+            return torch.arange(features.shape[1])
+        fitness = selector.fitness(
+            features, data.train.labels, data.train.table, training.by_subject, seed
+        )
+
+        def search() -> Stage:
+            mask = selector.select(
+                fitness, seed, lambda share: training.progress(share, "selection")
+            )
+            return {"kept": mask.nonzero()[:, 0]}, None
+
+        problem = tensor_digest(
+            fitness.known, fitness.known_labels, fitness.held_out, fitness.held_out_labels
+        )
+        return reuse.stage("selections", (repr(selector), problem, seed), search)[0]["kept"]
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        self.head = self.make_head(len(state[f"{prefix}kept"]))
+        super()._load_from_state_dict(state, prefix, *args)

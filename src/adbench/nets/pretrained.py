@@ -1,0 +1,74 @@
+"""ImageNet networks from timm and torchvision, with the input scaling that their weights expect."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import timm
+import torch
+import torchvision
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor, nn
+
+from adbench.errors import InputError
+
+
+@contextmanager
+def _fetching_weights(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, AssertionError):
+        raise  # a bad argument, not a failed download
+    except Exception as error:  # the download clients' failures share no narrower base
+        raise InputError(
+            f"Could not get the pretrained weights of {name} ({type(error).__name__}: "
+            f"{str(error)[:200]}). adbench never puts random weights in their place. Run once with a "
+            "network, or copy ~/.cache/huggingface and ~/.cache/torch from a machine that has."
+        ) from error
+
+
+def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
+    if ":" not in name and not timm.is_model(name):
+        raise InputError(f"timm has no model named {name}. timm.list_pretrained() lists them.")
+    with _fetching_weights(name):
+        return timm.create_model(name, pretrained=pretrained, **options)
+
+
+class Normalise(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean)[:, None, None])
+        self.register_buffer("std", torch.tensor(std)[:, None, None])
+
+    def forward(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+
+
+class TimmNet(nn.Sequential):
+    """Any timm model with a new last layer. Every layer trains. ``options`` go to timm."""
+
+    def __init__(
+        self, name: str, num_classes: int, pretrained: bool = True, **options: Any
+    ) -> None:
+        net = timm_model(name, pretrained, num_classes=num_classes, **options)
+        super().__init__(Normalise(net.pretrained_cfg["mean"], net.pretrained_cfg["std"]), net)
+
+
+class TorchvisionNet(nn.Sequential):
+    """AlexNet or GoogLeNet, which timm lacks, with a new last layer. Every layer trains."""
+
+    def __init__(
+        self, name: str, num_classes: int, pretrained: bool = True, **options: Any
+    ) -> None:
+        if name == "googlenet" and not pretrained:
+            options |= {"aux_logits": False, "transform_input": True, "init_weights": False}
+        with _fetching_weights(name):
+            net = torchvision.models.get_model(
+                name, weights="IMAGENET1K_V1" if pretrained else None, **options
+            )
+        path, last = [each for each in net.named_modules() if isinstance(each[1], nn.Linear)][-1]
+        net.set_submodule(path, nn.Linear(last.in_features, num_classes))
+        super().__init__(Normalise(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD), net)

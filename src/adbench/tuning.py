@@ -1,0 +1,130 @@
+"""Bayesian search of a method's settings, on one fold's training side."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import optuna
+import torch
+from sklearn.metrics import roc_auc_score
+
+from adbench.assembly import own_code
+from adbench.config import Config, trains_in_epochs, value_at, with_values
+from adbench.data.splits import TEST, TRAIN, VAL, inner_split
+from adbench.errors import DivergedError, InputError, require_whole
+from adbench.methods.base import ProgressHook
+from adbench.methods.inference import probabilities
+from adbench.methods.reuse import Reuse, Stage
+from adbench.plan import Plan
+
+_SCHEDULE = ("optimizer.", "batch_size")
+
+
+def search_space(config: Config) -> dict[str, optuna.distributions.BaseDistribution]:
+    """The ranges that apply. Not every optimiser has momentum, nor every method an optimiser."""
+    search = config["search"]
+    if search is None:
+        return {}
+    require_whole("search.trials", search["trials"], 1)
+    require_whole("search.epochs", search["epochs"], 1)
+    space: dict[str, optuna.distributions.BaseDistribution] = {}
+    for name, bounds in (search["space"] | config["recipe"]["search_space"]).items():
+        if bounds is None:
+            continue
+        key, low, high = bounds["key"], bounds["low"], bounds["high"]
+        if key.startswith(_SCHEDULE) and not (
+            trains_in_epochs(config) and value_at(config, key) is not None
+        ):
+            continue
+        if value_at(config, key) is None or key.partition(".")[0] not in (
+            "model",
+            "head",
+            "optimizer",
+            "batch_size",
+        ):
+            raise InputError(f"search.space.{name} names {key}, which is no setting of the method.")
+        kind = (
+            optuna.distributions.IntDistribution
+            if isinstance(low, int) and isinstance(high, int)
+            else optuna.distributions.FloatDistribution
+        )
+        try:
+            space[key] = kind(low, high, log=bounds.get("log", False))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"search.space.{name} cannot be used: {error}") from error
+    return space
+
+
+def tune(
+    plan: Plan, fold: int, seed: int, progress: ProgressHook, reuse: Reuse
+) -> list[dict[str, Any]]:
+    """Every trial's ``settings`` and validation ``auroc`` (None if it diverged), best first."""
+    space = search_space(plan.config)
+    if not space:
+        return []
+    inner = _inner_plan(plan, fold, seed, space)
+    count = plan.config["search"]["trials"]
+
+    def search() -> Stage:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        study = optuna.create_study(
+            direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed)
+        )
+        trials = []
+        for number in range(count):
+            trial = study.ask(space)
+
+            def report(share: float, words: str, number: int = number) -> None:
+                progress((number + share) / count, f"trial {number + 1}/{count}")
+
+            merit = _try(
+                replace(inner, config=with_values(inner.config, trial.params)), fold, seed, report
+            )
+            study.tell(trial, merit or 0)
+            trials.append({"settings": trial.params, "auroc": merit})
+        return {}, sorted(trials, key=lambda trial: -(trial["auroc"] or 0))
+
+    parts = {key: inner.config[key] for key in ("model", "selector", "head", "search")}
+    key = (
+        parts,
+        repr(space),
+        own_code(inner.config),
+        inner.training_side(fold).key(),
+        inner.training(seed, progress).key,
+    )
+    trials = reuse.stage("searches", key, search)[1]
+    if trials[0]["auroc"] is None:
+        raise DivergedError("every trial of the search diverged")
+    return trials
+
+
+def _inner_plan(plan: Plan, fold: int, seed: int, space: dict[str, Any]) -> Plan:
+    """The fold without its test rows, with validation rows whatever the protocol."""
+    rows = plan.splits[(plan.splits["fold"] == fold) & (plan.splits["role"] != TEST)]
+    if not (rows["role"] == VAL).any():
+        held = inner_split(rows, "subject" if plan.protocol.guarded else "row", seed)
+        rows = rows.assign(role=np.where(held, VAL, TRAIN))
+    if rows[rows["role"] == VAL]["label"].nunique() < 2:
+        raise InputError(
+            "A search compares trials on validation rows of at least two classes. Add data."
+        )
+    config = with_values(plan.config, {"trainer.max_epochs": plan.config["search"]["epochs"]})
+    if "net" in config["model"] and not any(key.startswith("head.") for key in space):
+        config |= {"selector": None, "head": None}  # tune the network once, for all its heads
+    return replace(plan, config=config, splits=rows)
+
+
+def _try(plan: Plan, fold: int, seed: int, progress: ProgressHook) -> float | None:
+    torch.manual_seed(seed)
+    method, data, training = (
+        plan.new_method(),
+        plan.training_side(fold),
+        plan.training(seed, progress),
+    )
+    try:
+        method.fit(data, training)
+        chances = probabilities(method.score_rows(data.val, training.device))
+    except DivergedError:
+        return None
+    labels = data.val.labels.numpy()
+    return float(np.mean([roc_auc_score(labels == k, chances[:, k]) for k in np.unique(labels)]))

@@ -1,0 +1,172 @@
+"""What holds for every config. A new model, head or experiment is tested by being added."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import yaml
+
+from adbench import compose, load_method
+from adbench.config import value_at
+from adbench.methods.base import no_progress
+from adbench.methods.inference import outputs, probabilities
+from adbench.methods.reuse import Reuse
+from adbench.plan import make_plan
+from adbench.report.claims import all_claims, claims_for
+from adbench.tuning import tune
+from adbench.usage import CONF_DIR, choices
+
+pytestmark = pytest.mark.usefixtures("no_downloads")
+
+TEXTURE = "model=mgto_capsnet model.extractors.resnet50=null model.extractors.vgg16=null"
+HEADS = [head for head in choices("head") if head != "none"]
+SELECTORS = [selector for selector in choices("selector") if selector != "none"]
+STAGED = [
+    *(f"model={model}" for model in choices("model") if compose(f"model={model}")["head"]),
+    *(f"{TEXTURE} head={head} selector=none" for head in HEADS),
+    *(f"model=arafa_cnn selector={selector} head=nnn" for selector in SELECTORS),
+    f"{TEXTURE} selector=cfo protocol=paper",
+    "model=denseinceps115_cfo protocol=paper protocol.folds=1",
+]
+
+
+def quick(tiny, method):
+    """The method's own overrides, after those that make it take a second."""
+    config = compose(*method.split())
+    overrides = [
+        *tiny,
+        "data.slices=1",
+        "trainer.max_epochs=1",
+        "protocol.only_fold=0",
+        "batch_size=9",
+    ]
+    overrides.append(
+        f"input_size={80 if config['choices']['model'] in ('alexnet', 'inception_v3') else 40}"
+    )
+    if config["selector"]:
+        overrides += ["selector.swarm.population=4", "selector.swarm.iterations=2"]
+    if value_at(config, "head.net.size"):
+        overrides.append("head.net.size=64")
+    return [*overrides, *method.split()]
+
+
+@pytest.mark.parametrize(
+    "method", dict.fromkeys([*(f"model={name}" for name in choices("model")), *STAGED])
+)
+def test_a_method_fits_gives_probabilities_and_survives_saving(run_tiny, tiny, method):
+    overrides = quick(tiny, method)
+    folder = run_tiny(*overrides[len(tiny) :])
+    stored = folder.predictions().filter(like="p_").to_numpy()
+    assert stored.shape[1] == 3
+    assert (stored >= 0).all()
+    np.testing.assert_allclose(stored.sum(axis=1), 1)
+    test = make_plan(compose(*overrides)).rows(0, "test")
+    restored = probabilities(outputs(load_method(folder.path), test.batches(32)))
+    np.testing.assert_allclose(restored, stored, rtol=0, atol=1e-6)
+
+
+def altered(plan, role):
+    """The same fold, with noise for the pictures of one role and another class for its labels."""
+    chosen = plan.splits["role"] == role
+    pictures = np.array(plan.pixels.distinct)
+    where = plan.pixels.position[plan.splits["row"][chosen]]
+    pictures[where] = np.random.default_rng(0).integers(256, size=pictures[where].shape)
+    classes = plan.dataset.classes
+    labels = plan.splits["label"].map(dict(zip(classes, np.roll(classes, 1), strict=True)))
+    manifest = plan.dataset.manifest.copy()
+    manifest.loc[plan.splits["row"][chosen], "label"] = labels[chosen].to_numpy()
+    return replace(
+        plan,
+        dataset=replace(plan.dataset, manifest=manifest),
+        pixels=replace(plan.pixels, distinct=pictures),
+        splits=plan.splits.assign(label=labels.where(chosen, plan.splits["label"])),
+    )
+
+
+@pytest.mark.parametrize(
+    "method", [*STAGED, "model=cnn3 search=bayes search.trials=2", "model=linear"]
+)
+def test_nothing_fitted_depends_on_the_test_rows(tiny, method, tmp_path, monkeypatch):
+    plan = make_plan(compose(*quick(tiny, method)))
+
+    def fitted(plan, cache):
+        monkeypatch.setenv("ADBENCH_CACHE", str(tmp_path / cache))  # or reuse would hide a leak
+        trials = tune(plan, 0, 0, no_progress, Reuse())
+        torch.manual_seed(0)
+        fitting = plan.new_method()
+        fitting.fit(plan.training_side(0), plan.training(0, no_progress))
+        return trials, fitting.state_dict()
+
+    def same(one, other):
+        return one[0] == other[0] and all(map(torch.equal, one[1].values(), other[1].values()))
+
+    honest = fitted(plan, "honest")
+    assert same(honest, fitted(altered(plan, "test"), "test"))
+    assert not same(honest, fitted(altered(plan, "train"), "train"))
+
+
+def jobs(experiment):
+    settings = yaml.safe_load(
+        (CONF_DIR / f"experiment/{experiment}.yaml").read_text(encoding="utf-8")
+    )
+    axes = value_at(settings, "hydra.sweeper.params") or {}
+    grid = itertools.product(
+        *([f"{key}={value}" for value in values.split(",")] for key, values in axes.items())
+    )
+    return [compose(f"experiment={experiment}", "data=kaggle", *point) for point in grid]
+
+
+@pytest.fixture(scope="module")
+def experiments():
+    return {name: jobs(name) for name in choices("experiment")}
+
+
+def test_every_experiment_composes_into_distinct_jobs(experiments):
+    for name, configs in experiments.items():
+        assert len({repr(config) for config in configs}) == len(configs) > 0, name
+    rows = [
+        (c["choices"]["optimizer"], c["optimizer"].get("alpha"), bool(c["search"]))
+        for c in experiments["khan_alpha"]
+    ]
+    assert rows == [
+        ("sgd", None, False),
+        ("sgd", None, True),
+        *(("gfsgd", a / 10, False) for a in range(8, 17)),
+    ]
+    assert {
+        (c["input_size"], c["batch_size"], c["choices"]["augment"])
+        for c in experiments["ullah_transfer"]
+    } == {(128, 64, "ullah")}
+    schedules = {
+        c["choices"]["head"]: (c["trainer"]["max_epochs"], c["batch_size"], c["optimizer"]["lr"])
+        for c in experiments["mgto_classifiers"]
+    }
+    assert schedules.pop("capsnet") == (200, 140, 1e-4)
+    assert set(schedules.values()) == {(100, 64, 1e-3)}
+
+
+def test_every_claim_belongs_to_a_job_of_some_experiment(experiments):
+    reached = [
+        claim
+        for configs in experiments.values()
+        for config in configs
+        for claim in claims_for(config)
+    ]
+    assert [
+        claim for claim in all_claims() if claim not in reached and "segmenter" not in claim["when"]
+    ] == []
+    assert [claim["value"] for claim in claims_for(compose("model=denseinceps115_cfo"))] == [
+        0.995,
+        0.987,
+    ]
+
+
+@pytest.mark.parametrize("model", ["frcnn", "cnn3", "capsnet", "denseinceps115"])
+def test_the_papers_networks_train_in_bfloat16(run_tiny, tiny, model):
+    folder = run_tiny(
+        *quick(tiny, f"model={model}")[len(tiny) :], "input_size=16", "trainer.precision=bf16-mixed"
+    )
+    assert folder.provenance()["precision"] == "bf16-mixed"
+    assert 0 < folder.curves(0)["train_loss"][0] < 5
