@@ -85,6 +85,7 @@ def test_a_run_ends_with_a_table_and_leaves_only_its_folder(command, tiny):
         ("model=linear augment=khan", "augment=none"),
         ("search=bayes search.trials=0", "search.trials"),
         ("head=nnn selector=cfo selector.threshold=2", "threshold"),
+        ("+recipe.epoch=3", "no setting epoch"),
         ("train", "KEY=VALUE"),
         ("seed=0,1", "multirun"),
         ("seed=${nothing}", "nothing"),

@@ -6,7 +6,7 @@ class TinyNet(nn.Sequential):
         super().__init__(
             nn.Conv2d(3, width, 5, stride=2),
             nn.ReLU(),
-            nn.AdaptiveAvgPool2d(4),
+            nn.AdaptiveAvgPool2d(16),
             nn.Flatten(),
-            nn.Linear(width * 16, num_classes),
+            nn.Linear(width * 16 * 16, num_classes),
         )

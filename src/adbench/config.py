@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+import yaml
 from hydra.errors import (
     ConfigCompositionException,
     HydraException,
@@ -17,25 +18,12 @@ from hydra.errors import (
 )
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
 from adbench.errors import AdbenchError, InputError, listing, require_whole
 from adbench.overrides import for_hydra
-from adbench.usage import CONF_DIR
+from adbench.usage import CONF_DIR, GROUPS
 
 Config = dict[str, Any]
-_GROUPS = (
-    "model",
-    "data",
-    "task",
-    "protocol",
-    "optimizer",
-    "augment",
-    "selector",
-    "head",
-    "segmenter",
-    "search",
-)
 
 
 def compose(*overrides: str) -> Config:
@@ -50,13 +38,24 @@ def compose(*overrides: str) -> Config:
 def resolve(composed: DictConfig, choices: Mapping[str, str]) -> Config:
     settings = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     config: Any = OmegaConf.to_container(settings, resolve=True, throw_on_missing=True)
+    config["choices"] = {group: choices[group] for group in GROUPS}
+    _check(config)
+    return config | {"name": _method_name(config)}
+
+
+def _check(config: Config) -> None:
     if "_target_" not in config["model"]:
         raise InputError(
-            f"model/{choices['model']}.yaml sets no model._target_. Its first line must be "
-            "'# @package _global_', in a file saved as UTF-8 without a byte order mark."
+            f"model/{config['choices']['model']}.yaml sets no _target_. If it keeps that under 'model:', "
+            "its very first line must be '# @package _global_', in UTF-8 without a byte order mark."
         )
-    config["choices"] = {group: choices[group] for group in _GROUPS}
-    config["name"] = _method_name(config)
+    general = yaml.safe_load((CONF_DIR / "recipe/general.yaml").read_text(encoding="utf-8"))
+    for section in ("recipe", "recipe.split", "recipe.demo"):
+        known = value_at({"recipe": general}, section)
+        if unknown := sorted(set(value_at(config, section)) - set(known)):
+            raise InputError(
+                f"{section} has no setting {listing(unknown)}. It has {listing(known)}."
+            )
     if config["job"] != ("segment" if "segmenters" in config else "train"):
         raise InputError(
             "job is set by the experiment. To score segmenters, use experiment=mgto_segmentation."
@@ -64,7 +63,6 @@ def resolve(composed: DictConfig, choices: Mapping[str, str]) -> Config:
     for key, least in (("seed", 0), ("split_seed", 0), ("batch_size", 1), ("input_size", 12)):
         require_whole(key, config[key], least)
     require_whole("trainer.max_epochs", config["trainer"]["max_epochs"], 1)
-    return config
 
 
 def _method_name(config: Config) -> str:
@@ -150,7 +148,7 @@ def composition_errors() -> Iterator[None]:
         raise InputError(
             f"Cannot read '{error.override}'. Settings are written KEY=VALUE; see adbench --help."
         ) from error
-    except (HydraException, OmegaConfBaseException, YAMLError, UnicodeError) as error:
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
         unknown = re.match(r"Could not override '(.+?)'", str(error))
         if unknown and isinstance(error, ConfigCompositionException):
             raise InputError(

@@ -6,6 +6,18 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the configs inside the package. A checkout keeps them at its top.
 CONF_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+GROUPS = (
+    "model",
+    "data",
+    "task",
+    "protocol",
+    "optimizer",
+    "augment",
+    "segmenter",
+    "selector",
+    "head",
+    "search",
+)
 
 _USAGE = """\
 adbench trains a model that stages Alzheimer's disease from MRI slices, tests it on people it has
@@ -40,19 +52,6 @@ def choices(group: str) -> list[str]:
 
 
 def usage() -> str:
-    groups = (
-        "model",
-        "data",
-        "task",
-        "protocol",
-        "optimizer",
-        "augment",
-        "segmenter",
-        "selector",
-        "head",
-        "search",
-        "experiment",
-    )
     lines = [
         textwrap.fill(
             ", ".join(choices(group)),
@@ -60,6 +59,6 @@ def usage() -> str:
             initial_indent=f"  {group + '=':13}",
             subsequent_indent=" " * 15,
         )
-        for group in groups
+        for group in (*GROUPS, "experiment")
     ]
     return _USAGE.format(choices="\n".join(lines))
