@@ -47,7 +47,11 @@ def score(
     areas = np.column_stack(
         [metrics.auroc(chances[:, k], labels == k, person, draws) for k in range(len(classes))]
     )
-    result["auroc"] = _never_exact(metrics.defined_mean(areas), people[people > 0].min())
+    class_areas = [
+        _never_exact(area, min(count, len(by_person) - count))
+        for area, count in zip(areas.T, people, strict=True)
+    ]
+    result["auroc"] = _macro_area(metrics.defined_mean(areas), class_areas)
     calibration = metrics.calibration_error(natural_chances, labels, person, draws)
     result["calibration_error"] = _never_exact(calibration, len(by_person))
 
@@ -64,13 +68,21 @@ def score(
         if k in exact:
             entry["sensitivity"] = binomial_estimate(sensitivity[k], people[k])
             entry["fnr"] = binomial_estimate(1 - sensitivity[k], people[k])
-        entry["auroc"] = _never_exact(areas[:, k], min(people[k], len(by_person) - people[k]))
+        entry["auroc"] = class_areas[k]
         result["per_class"][name] = entry
     return result | {
         "confusion": confusions[0].round().astype(int).tolist(),
         "count": len(labels),
         "notes": _notes(classes, people, confusions[0], unit),
     }
+
+
+def _macro_area(resampled: np.ndarray, class_areas: list[Estimate]) -> Estimate:
+    area = percentile_estimate(resampled[0], resampled[1:])
+    if area["low"] != area["high"]:
+        return area
+    bounds = np.array([[each["low"], each["high"]] for each in class_areas], dtype=float)
+    return estimate(resampled[0], *metrics.defined_mean(bounds.T))
 
 
 def _never_exact(values: np.ndarray, people: int) -> Estimate:
