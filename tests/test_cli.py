@@ -135,6 +135,16 @@ def test_a_diverged_job_has_no_metrics_and_the_sweep_goes_on(command, tiny):
     assert states == {"diverged": False, "finished": True}
 
 
+def test_an_experiment_sweeps_its_rows_and_the_command_line_narrows_them(command, tiny):
+    short = (*tiny, "input_size=12", "trainer.max_epochs=1", "protocol.only_fold=0")
+    code, out, _ = command(
+        "-m", "experiment=arafa_80_20", *short, "batch_size=8", "data.subjects=[6,0,6,0]"
+    )
+    assert (code, out.count("Report:")) == (0, 3)
+    code, out, _ = command("-m", "experiment=khan_alpha", *short, "+khan_row=sgd,alpha_1.2")
+    assert (code, out.count("Report:")) == (0, 2)
+
+
 @given(st.text(" \\'\"()[]{}=~&#;!,é1a/", min_size=1, max_size=8))
 def test_a_path_arrives_as_it_was_typed(name):
     assert compose("data=kaggle", f"data.root=x{name}")["data"]["root"] == f"x{name}"

@@ -13,4 +13,4 @@ hydra:
     params:
       model.net.dropout: 0,0.2,0.5
       batch_size: 16,32,64,128
-      trainer.max_epochs: 10,15,20
+      ++trainer.max_epochs: 10,15,20

@@ -10,4 +10,4 @@ hydra:
     params:
       optimizer: adam,sgd,adadelta,rmsprop,adagrad
       batch_size: 32,64
-      trainer.max_epochs: 50,250,512
+      ++trainer.max_epochs: 50,250,512

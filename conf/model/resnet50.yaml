@@ -1,7 +1,7 @@
 # @package _global_
 # An ImageNet network that the papers compare against, fine-tuned whole.
 defaults:
-  - override /recipe: imagenet
+  - override /recipe: resnet50
 
 model:
   _target_: adbench.Classifier

@@ -113,9 +113,8 @@ def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) 
     progress(1, "testing")
     test = plan.rows(fold, TEST)
     chances = probabilities(method.score_rows(test, training.device))
-    cost = {"training_seconds": training_seconds} | measure_model(
-        method, next(test.batches(16)), training.device
-    )
+    cost = measure_model(method, next(test.batches(16)), training.device)
+    cost["training_seconds"] = training_seconds
 
     predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])
     predictions[[f"p_{name}" for name in plan.dataset.classes]] = chances
@@ -127,6 +126,5 @@ def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) 
     }
     if curves := fit.pop("curves"):
         folder.write_table(f"folds/{fold}/curves.csv", pd.DataFrame(curves))
-    folder.write_json(
-        f"folds/{fold}/fit.json", fit | {"cost": cost}
-    )  # last: it marks the fold done
+    # Written last, because it marks the fold as done.
+    folder.write_json(f"folds/{fold}/fit.json", fit | {"cost": cost})
