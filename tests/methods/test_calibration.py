@@ -28,8 +28,22 @@ def test_distorted_scores_return_to_the_balanced_log_odds():
     assert odds.flatten().tolist() == pytest.approx([0, 2], abs=0.08)
 
 
-def test_useless_scores_keep_their_order_and_an_absent_class_gets_no_offset():
-    labels = torch.tensor([0, 0, 2, 2])
-    calibration = fitted(-torch.eye(3)[labels], labels)
-    assert calibration.scale > 0
-    assert calibration.offset[1] == 0
+def test_useless_scores_keep_their_order():
+    labels = torch.tensor([0, 0, 1, 1])
+    assert fitted(-torch.eye(2)[labels], labels).scale > 0
+
+
+def test_a_class_too_small_to_validate_neither_wins_everything_nor_is_ruled_out():
+    labels = torch.tensor([0, 2] * 9)
+    scores = 0.01 * torch.eye(3)[labels] + torch.tensor([0, 0.5, 0])
+    calibration = fitted(scores, labels)
+    chances = calibration(scores).softmax(1)
+    assert torch.equal(chances.argmax(1), labels)
+    assert chances[:, 1].mean().item() == pytest.approx(1 / 20, abs=1e-4)
+    assert calibration(torch.tensor([0, 0.6, 0])).argmax() == 1
+
+
+def test_uninformative_scores_do_not_fall_to_the_largest_class():
+    labels = torch.tensor([0] * 16 + [1] * 4)
+    scores = torch.tensor([[0.0, 1], [0, -1]] * 10)
+    assert fitted(scores, labels)(scores).argmax(1).sum() == 10

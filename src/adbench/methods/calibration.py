@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
 from torch import Tensor
 
 from adbench.data.rows import Rows
@@ -28,7 +28,7 @@ class Calibration(DataSized):
         return scores * self.scale + self.offset
 
     def fit(self, scores: Tensor, rows: Rows) -> None:
-        """Minimise the log loss with classes weighted equally. An absent class keeps offset 0."""
+        """Minimise the log loss with classes weighted equally."""
         present, labels, counts = rows.labels.unique(return_inverse=True, return_counts=True)
         if len(present) < 2:
             return
@@ -37,8 +37,9 @@ class Calibration(DataSized):
         centre = known.mean(0)
         spread = (known - centre).std().clamp_min(1e-9)
         # Platt's softened targets keep a few well-separated people from implying certainty.
-        people = torch.tensor(rows.table["subject"].groupby(labels.numpy()).nunique().to_numpy())
-        targets = (torch.eye(len(present)) * people + 1).double()
+        # All classes are softened alike, or weak scores would fall to the largest one.
+        people = rows.table["subject"].nunique()
+        targets = (torch.eye(len(present)) * people / len(present) + 1).double()
         targets = (targets / targets.sum(1, keepdim=True))[labels] / counts[labels, None]
 
         @torch.enable_grad()
@@ -53,6 +54,17 @@ class Calibration(DataSized):
         best = torch.from_numpy(
             minimize(loss_and_gradient, np.eye(len(bounds))[0], jac=True, bounds=bounds).x
         )
-        offset = torch.zeros(scores.shape[1], dtype=torch.float64)
-        offset[present] = best[1:] - best[1:].mean() - centre * best[0] / spread
-        self.scale, self.offset = (best[0] / spread).to(self.scale), offset.to(self.offset)
+        scale, offset = best[0] / spread, torch.zeros(scores.shape[1], dtype=torch.float64)
+        offset[present] = best[1:] - centre * scale
+        rivals = (scores[:, present] * scale + offset[present]).double().logsumexp(1)
+        # Nothing here constrains a class that is too small to validate, and unchecked it can win
+        # every image. It gets the share that Laplace's rule gives to something never yet seen.
+        for absent in set(range(len(offset))) - set(present.tolist()):
+            offset[absent] = _offset_for(scores[:, absent] * scale - rivals, 1 / (people + 2))
+        self.scale, self.offset = scale.to(self.scale), offset.to(self.offset)
+
+
+def _offset_for(log_odds: Tensor, share: float) -> float:
+    """The shift after which the mean probability equals the share."""
+    reach = float(log_odds.abs().max()) + 50
+    return brentq(lambda shift: float((log_odds + shift).sigmoid().mean()) - share, -reach, reach)
