@@ -145,6 +145,12 @@ def test_an_experiment_sweeps_its_rows_and_the_command_line_narrows_them(command
     assert (code, out.count("Report:")) == (0, 2)
 
 
+def test_a_sweep_takes_a_setting_that_only_its_swept_choices_have(command, tiny):
+    heads = ("head=nnn,bnn", "head.iterations=2")
+    code, out, _ = command("-m", *tiny, *SMALL_CNN, "protocol.only_fold=0", *heads)
+    assert (code, out.count("Report:")) == (0, 2)
+
+
 @given(st.text(" \\'\"()[]{}=~&#;!,é1a/", min_size=1, max_size=8))
 def test_a_path_arrives_as_it_was_typed(name):
     assert compose("data=kaggle", f"data.root=x{name}")["data"]["root"] == f"x{name}"

@@ -14,12 +14,13 @@ from omegaconf import DictConfig
 
 from adbench.config import Config, composition_errors, resolve, value_at
 from adbench.errors import AdbenchError
-from adbench.overrides import for_hydra
+from adbench.overrides import for_hydra, with_first_choices
 from adbench.usage import CONF_DIR
 
 
 def launch(arguments: list[str]) -> None:
     sweep = bool({"-m", "--multirun"} & set(arguments))
+    arguments = with_first_choices(arguments) if sweep else arguments
     sys.argv = ["adbench", *(for_hydra(argument, sweep) for argument in arguments)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting 1
     # Read when torch loads. Huge pages make the first touch of a large tensor far cheaper.

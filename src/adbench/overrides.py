@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from adbench.usage import GROUPS
+
 _PATH_KEY = re.compile(r"\+{0,2}((\w+\.)*root|run_dir|results_dir)")
 
 
@@ -16,6 +18,18 @@ def for_hydra(argument: str, sweep: bool = False) -> str:
         several = sweep and "," in value and not Path(value).expanduser().exists()
         return f"{key}={','.join(map(_quoted, value.split(',') if several else [value]))}"
     return argument
+
+
+def with_first_choices(arguments: list[str]) -> list[str]:
+    """Put a swept group's first choice before it, as in ``model=a model=a,b``.
+
+    Hydra first composes a sweep without its swept groups, and would refuse a setting that only they have.
+    """
+    expanded = []
+    for argument in arguments:
+        first = re.match(r"(\w+)=\w+(?=,)", argument)
+        expanded += [first[0], argument] if first and first[1] in GROUPS else [argument]
+    return expanded
 
 
 def _quoted(path: str) -> str:
