@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -33,8 +32,7 @@ def run(
     """Fit and test every requested fold that the run's folder does not hold yet."""
     plan = make_plan(config)
     _check_model(plan)
-    place = config["run_dir"] or Path(str(config["results_dir"]), plan.folder_name())
-    folder = RunFolder(Path(str(place)).expanduser())
+    folder = RunFolder.for_settings(config, plan.folder_name())
     with folder.claim(plan.identity()):
         if folder.finished:
             say("This run has already finished.")

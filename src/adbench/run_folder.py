@@ -22,6 +22,11 @@ _TEXT_COLUMNS = ("path", "original", "subject", "label", "scan", "role", "digest
 class RunFolder:
     path: Path
 
+    @classmethod
+    def for_settings(cls, config: dict[str, Any], default_name: str) -> "RunFolder":
+        place = config["run_dir"] or Path(str(config["results_dir"]), default_name)
+        return cls(Path(str(place)).expanduser())
+
     @property
     def report(self) -> Path:
         return self.path / "report.html"

@@ -1,7 +1,6 @@
 """The MGTO paper's segmentation table: each segmenter against known tissue masks."""
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,8 +22,7 @@ def score_segmenters(config: Config) -> str:
         hashlib.sha256(np.stack(pair).tobytes()).hexdigest() for pair in truth.slices.values()
     ]
     identity = fingerprint(config["segmenters"], list(truth.slices), content)
-    place = config["run_dir"] or Path(str(config["results_dir"]), f"segmentation-{identity[:10]}")
-    folder = RunFolder(Path(str(place)).expanduser())
+    folder = RunFolder.for_settings(config, f"segmentation-{identity[:10]}")
     with folder.claim(identity):
         folder.write_json("provenance.json", {"identity": identity, "masks": truth.title})
         folder.write_config({key: config[key] for key in ("job", "segmenters", "masks")})

@@ -88,10 +88,10 @@ class Pipeline(Method, DataSized):
         backbone = self._fit_backbone(data, training.part(0, 0.7), reuse) if learns else FitRecord()
         training = training.part(0.7, 1) if learns else training
 
+        identity = self._features_identity()
+
         def features_of(rows: Rows, part: Training) -> Tensor:
-            return reuse.features(
-                self.features, self._features_identity(), rows, part.device, part.progress
-            )
+            return reuse.features(self.features, identity, rows, part.device, part.progress)
 
         train = features_of(data.train, training.part(0, 0.5))
         val = features_of(data.val, training.part(0.5, 0.6)) if len(data.val) else train[:0]

@@ -50,9 +50,9 @@ class Reuse:
                 seconds, facts = json.loads(stored.metadata()["stage"])
                 tensors = {name: stored.get_tensor(name) for name in list(stored.keys())}
         except (FileNotFoundError, SafetensorError):
-            started = time.perf_counter() + self.saved_seconds
+            started = time.perf_counter()
             tensors, facts = compute()
-            seconds = time.perf_counter() + self.saved_seconds - started
+            seconds = time.perf_counter() - started
             save_tensors(tensors, path, {"stage": json.dumps([seconds, facts])})
         else:
             self.saved_seconds += seconds
