@@ -13,6 +13,7 @@ defaults:
   - xai: none
   - model: cnn3
   - data: synthetic
+  - external: none
   - experiment: null
   - override hydra/job_logging: none
 
@@ -25,6 +26,17 @@ input_size: ${recipe.input_size}
 batch_size: ${recipe.batch_size}
 results_dir: results
 run_dir: null  # by default <results_dir>/<readable name>-<hash of settings and data>
+
+# How a volume becomes slices. Places are shares of the head's size, about 160 mm for a brain.
+slicing:
+  _target_: adbench.data.volumes.slicing.Slicing
+  plane: axial  # or coronal, or sagittal
+  count: 32
+  centre: 0  # of the slab, from the head's centre: upwards, forwards or to the right
+  span: 0.4  # the slab's thickness
+  voxel_mm: 1
+  template: null  # a T1 with the skull removed, to register every scan to
+  mask_brain: false  # blank everything outside the template's brain
 
 # Arguments of Lightning's Trainer. Others can be added on the command line.
 trainer:

@@ -96,3 +96,17 @@ def answer_key(real_data, kaggle_zip):
     key = pd.read_csv(real_data / "kaggle-4class-subjects.csv")
     with zipfile.ZipFile(kaggle_zip) as archive:
         return key.assign(content=[archive.read(path) for path in key["path"]])
+
+
+@pytest.fixture
+def run_on(tmp_path):
+    """A quick whole run on a download."""
+
+    def start(source, root, *overrides):
+        quick = ("model=linear", "input_size=16", "slicing.count=2", "xai=none")
+        folds = [] if any("external" in each for each in overrides) else ["protocol.folds=2"]
+        place = f"results_dir={tmp_path / 'results'}"
+        config = compose(f"data={source}", f"data.root={root}", *quick, *folds, place, *overrides)
+        return run(config, say=lambda text: None)
+
+    return start

@@ -63,7 +63,8 @@ def test_a_method_fits_gives_probabilities_and_survives_saving(run_tiny, tiny, m
     assert (stored >= 0).all()
     np.testing.assert_allclose(stored.sum(axis=1), 1)
     test = make_plan(compose(*overrides)).rows(0, "test")
-    restored = probabilities(outputs(load_method(folder.path), test.batches(32)))
+    loaded = load_method(folder.path)
+    restored = probabilities(outputs(loaded, loaded.inputs(test, 32)))
     np.testing.assert_allclose(restored, stored, rtol=0, atol=1e-6)
 
 

@@ -4,29 +4,38 @@ import signal
 import sys
 from importlib.metadata import version
 
-from adbench.errors import AdbenchError
+from adbench.commands import COMMANDS, run_command
+from adbench.errors import AdbenchError, storage_error
 from adbench.usage import usage
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    if {"-h", "--help"} & set(arguments):
-        print(usage(), end="")
-        return
-    if arguments == ["--version"]:
-        print(f"adbench {version('adbench')}")
-        return
-    from adbench.launch import launch
-
     # Left to Lightning, a terminated run would exit with 0 and an interrupted one with 1.
     previous = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        launch(arguments)
+        if code := _dispatch(sys.argv[1:]):
+            sys.exit(code)
     except AdbenchError as error:
         sys.exit(error.show())
+    except OSError as error:
+        sys.exit(storage_error(error).show())
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments and arguments[0] in COMMANDS:
+        return run_command(arguments[0], arguments[1:])
+    if {"-h", "--help"} & set(arguments):
+        print(usage(), end="")
+    elif arguments == ["--version"]:
+        print(f"adbench {version('adbench')}")
+    else:
+        from adbench.launch import launch
+
+        launch(arguments)
+    return 0
 
 
 def _stop(number: int, frame: object) -> None:

@@ -20,7 +20,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from adbench.errors import AdbenchError, InputError, listing, require_whole
-from adbench.overrides import for_hydra
+from adbench.overrides import DATA_SECTIONS, PATH_KEYS, for_hydra
 from adbench.usage import CONF_DIR, GROUPS
 
 Config = dict[str, Any]
@@ -59,6 +59,10 @@ def _check(config: Config) -> None:
     if config["job"] != ("segment" if "segmenters" in config else "train"):
         raise InputError(
             "job is set by the experiment. To score segmenters, use experiment=mgto_segmentation."
+        )
+    if (config["external"] is None) == (config["protocol"]["name"] == "external"):
+        raise InputError(
+            "An external test is asked for with external=SOURCE external.root=PATH, and with no protocol=."
         )
     for key, least in (("seed", 0), ("split_seed", 0), ("batch_size", 1), ("input_size", 12)):
         require_whole(key, config[key], least)
@@ -103,15 +107,31 @@ def with_values(config: Config, values: Mapping[str, Any]) -> Config:
     return changed
 
 
+def without_places(config: Config) -> Config:
+    """The settings, less where the data and the results happen to be kept."""
+
+    def placeless(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        return {key: None if key in PATH_KEYS else placeless(value) for key, value in node.items()}
+
+    sections = {key: placeless(config[key]) for key in DATA_SECTIONS}
+    return config | sections | {"run_dir": None, "results_dir": None}
+
+
 def build(config: Config, key: str, **facts: Any) -> Any:
     """Instantiate one section. A ``num_classes: null`` inside it takes the fact of that name."""
+
+    paths = PATH_KEYS if key in DATA_SECTIONS else ("root",)
 
     def filled(node: Any) -> Any:
         if isinstance(node, list):
             return [filled(item) for item in node]
         if not isinstance(node, dict):
             return node
-        return {name: _filled_value(name, filled(value), facts) for name, value in node.items()}
+        return {
+            name: _filled_value(name, filled(value), facts, paths) for name, value in node.items()
+        }
 
     if config[key] is None:
         return None
@@ -126,10 +146,10 @@ def build(config: Config, key: str, **facts: Any) -> Any:
         raise cause or error from None
 
 
-def _filled_value(name: str, value: Any, facts: dict[str, Any]) -> Any:
+def _filled_value(name: str, value: Any, facts: dict[str, Any], paths: tuple[str, ...]) -> Any:
     if value is None:
         return facts.get(name)
-    return Path(str(value)).expanduser() if name == "root" else value
+    return Path(str(value)).expanduser() if name in paths else value
 
 
 @contextmanager

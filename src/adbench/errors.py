@@ -1,5 +1,6 @@
 """Failures that the command reports as one paragraph, without a traceback."""
 
+import errno
 import sys
 from collections.abc import Iterable
 
@@ -7,8 +8,11 @@ from collections.abc import Iterable
 class AdbenchError(Exception):
     exit_code = 1
 
+    def text(self) -> str:
+        return " ".join(str(self).split())
+
     def show(self, prefix: str = "") -> int:
-        print(f"adbench: {prefix}{' '.join(str(self).split())}", file=sys.stderr)
+        print(f"adbench: {prefix}{self.text()}", file=sys.stderr)
         return self.exit_code
 
 
@@ -22,6 +26,16 @@ class DivergedError(AdbenchError):
     """Training produced a loss, weight or score that is not finite."""
 
     exit_code = 3
+
+
+def storage_error(error: OSError) -> InputError:
+    place = f" {error.filename}" if error.filename else " a file"
+    advice = " Free some space, or move the cache with ADBENCH_CACHE." * (
+        error.errno in (errno.ENOSPC, errno.EDQUOT)
+    )
+    return InputError(
+        f"Cannot use{place}: {error.strerror or error}.{advice} The same command then goes on."
+    )
 
 
 def listing(items: Iterable[object], most: int = 20) -> str:

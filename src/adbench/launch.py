@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 
 from adbench.config import Config, composition_errors, resolve, value_at
 from adbench.errors import AdbenchError
-from adbench.overrides import for_hydra, with_first_choices
+from adbench.overrides import VERBATIM, for_hydra, with_first_choices
 from adbench.usage import CONF_DIR
 
 
@@ -53,9 +53,11 @@ def _repeating_command(job: HydraConf, config: Config) -> list[str]:
             command += ["--config-dir", source.path]
     for override in job.overrides.task:
         key = override.partition("=")[0].lstrip("+")
-        if key.endswith(".root") and value_at(config, key):
+        if key in ("run_dir", "results_dir"):
+            continue
+        if VERBATIM.fullmatch(key) and value_at(config, key):
             command.append(f"{key}={value_at(config, key)}")
-        elif key not in ("run_dir", "results_dir"):
+        else:
             command.append(override.lstrip("+") if key.startswith("trainer.") else override)
     return command
 

@@ -5,7 +5,12 @@ from pathlib import Path
 
 from adbench.usage import GROUPS
 
-_PATH_KEY = re.compile(r"\+{0,2}((\w+\.)*root|run_dir|results_dir)")
+DATA_SECTIONS = ("data", "external", "slicing")
+PATH_KEYS = ("root", "table", "template")
+#: Keys whose values are taken as typed, whatever Hydra's grammar would make of them.
+VERBATIM = re.compile(
+    r"\+{0,2}((\w+\.)*root|run_dir|results_dir|slicing\.template|(data|external)\.(table|subject_pattern|label_column))"
+)
 
 
 def for_hydra(argument: str, sweep: bool = False) -> str:
@@ -14,8 +19,9 @@ def for_hydra(argument: str, sweep: bool = False) -> str:
         return argument
     if key.startswith("trainer."):
         return f"++{argument}"  # any Trainer argument, listed in the config or not
-    if _PATH_KEY.fullmatch(key) and value != "null" and not value.startswith(("'", '"')):
-        several = sweep and "," in value and not Path(value).expanduser().exists()
+    if VERBATIM.fullmatch(key) and value != "null" and not value.startswith(("'", '"')):
+        is_list = "," in value and not key.endswith("pattern")
+        several = sweep and is_list and not Path(value).expanduser().exists()
         return f"{key}={','.join(map(_quoted, value.split(',') if several else [value]))}"
     return argument
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 import torch
@@ -10,19 +9,18 @@ from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from adbench.assembly import build_method, own_code
-from adbench.config import Config, build
+from adbench.config import Config, build, without_places
 from adbench.data.augment import Augment
-from adbench.data.cache import Pixels, cached_pixels
+from adbench.data.cache import Pixels
 from adbench.data.datamodule import SliceDataModule
 from adbench.data.dataset import Dataset
 from adbench.data.protocols import Protocol
 from adbench.data.rows import Rows, gather_rows
 from adbench.data.splits import TRAIN, VAL
-from adbench.data.subjects import with_recovered_subjects
-from adbench.data.tasks import apply_task, shuffle_labels
 from adbench.errors import InputError, listing
 from adbench.methods.base import Method, ProgressHook, Training
 from adbench.methods.training import make_trainer
+from adbench.preparation import prepare_data
 from adbench.storage import fingerprint
 
 
@@ -84,12 +82,8 @@ class Plan:
 
     def identity(self) -> str:
         """Equal for two runs exactly when settings and data are, wherever either is kept."""
-        places = {
-            "run_dir": None,
-            "results_dir": None,
-            "data": self.config["data"] | {"root": None},
-        }
-        return fingerprint(self.config | places, self.dataset.fingerprint(), own_code(self.config))
+        settings = without_places(self.config)
+        return fingerprint(settings, self.dataset.fingerprint(), own_code(self.config))
 
     def folder_name(self) -> str:
         protocol, choices = self.protocol, self.config["choices"]
@@ -105,14 +99,7 @@ def make_plan(config: Config) -> Plan:
     augment: Augment = build(config, "augment")
     trainer = _check_training_settings(config)
 
-    dataset = with_recovered_subjects(build(config, "data"))
-    task: dict[str, Any] = config["task"]
-    apply_task(dataset, **task)  # a wrong task is the likelier mistake, so report it first
-    protocol.check_subjects(dataset)
-    if protocol.shuffle_labels:
-        dataset = shuffle_labels(dataset, config["split_seed"])
-    dataset = apply_task(dataset, **task)
-
+    dataset = prepare_data(config, protocol)
     splits = protocol.split(dataset, config["split_seed"], bool(augment))
     for fold, labels in splits[splits["role"] == TRAIN].groupby("fold")["label"]:
         if labels.nunique() < 2:
@@ -121,7 +108,7 @@ def make_plan(config: Config) -> Plan:
                 "At least two classes need more than one person each."
             )
     _check_stages(config, augments_batches=bool(augment) and not splits["copy"].any())
-    pixels = cached_pixels(dataset, config["input_size"])
+    pixels = dataset.pixels(config["input_size"])
     return Plan(config, protocol, augment, trainer, dataset, pixels, splits)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+import nibabel
 import pandas as pd
 import torch
 
-from adbench.config import Config, with_values
+from adbench.config import Config, build, with_values
 from adbench.console import RunProgress, opening_lines
 from adbench.data.splits import TEST
 from adbench.errors import DivergedError, InputError
@@ -21,7 +22,7 @@ from adbench.plan import Plan, make_plan
 from adbench.provenance import provenance
 from adbench.report.page import write_report
 from adbench.run_folder import RunFolder
-from adbench.storage import derive_seed
+from adbench.storage import atomic, derive_seed
 from adbench.tuning import search_space, tune
 from adbench.weights import save_tensors
 
@@ -61,6 +62,11 @@ def _check_model(plan: Plan) -> None:
     """Try the method on blank images before anything is written."""
     search_space(plan.config)
     method, size = plan.new_method(), plan.config["input_size"]
+    if lacking := [name for name in method.needs if name not in plan.dataset.manifest]:
+        raise InputError(
+            f"{plan.config['name']} needs each person's {' and '.join(lacking)}, which "
+            f"{plan.dataset.title} does not give. Add such columns to a manifest."
+        )
     try:
         method.check(torch.zeros(2, 1, size, size), len(plan.dataset.classes))
     except (RuntimeError, AssertionError) as error:
@@ -75,6 +81,11 @@ def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
     )
     folder.write_config(plan.config)
     folder.write_table("manifest.csv", plan.dataset.manifest)
+    if plan.dataset.omissions.entries:
+        folder.write_table("left_out.csv", plan.dataset.omissions.table())
+    if template := build(plan.config, "slicing").template:
+        with atomic(folder.template) as partial:
+            nibabel.save(nibabel.load(template), partial)
     folder.write_table(
         "splits.csv", plan.splits.reindex(columns=["fold", "role", "path", "subject", "label"])
     )
@@ -111,7 +122,7 @@ def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) 
     progress(1, "testing")
     test = plan.rows(fold, TEST)
     chances = probabilities(method.score_rows(test, training.device))
-    cost = measure_model(method, next(test.batches(16)), training.device)
+    cost = measure_model(method, next(method.inputs(test, 16)), training.device)
     cost["training_seconds"] = training_seconds
 
     predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])

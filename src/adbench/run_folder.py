@@ -12,10 +12,22 @@ import yaml
 from filelock import FileLock, Timeout
 
 from adbench.errors import InputError
+from adbench.spreadsheets import read_csv, to_csv
 from adbench.storage import write_text
 
 FORMAT = 1
-_TEXT_COLUMNS = ("path", "original", "subject", "label", "scan", "role", "digest")
+_TEXT_COLUMNS = (
+    "path",
+    "original",
+    "subject",
+    "label",
+    "scan",
+    "role",
+    "digest",
+    "group",
+    "sex",
+    "site",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,10 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
+
+    @property
+    def template(self) -> Path:
+        return self.path / "template.nii.gz"
 
     @property
     def finished(self) -> bool:
@@ -80,7 +96,7 @@ class RunFolder:
         write_text(self.path / name, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
-        write_text(self.path / name, table.to_csv(index=False, lineterminator="\n"))
+        write_text(self.path / name, to_csv(table))
 
     def set_status(self, state: str, message: str = "") -> None:
         self.write_json("status.json", {"state": state, "message": message})
@@ -113,9 +129,4 @@ class RunFolder:
         return json.loads((self.path / name).read_text(encoding="utf-8"))
 
     def _table(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(
-            self.path / name,
-            dtype=dict.fromkeys(_TEXT_COLUMNS, str),
-            keep_default_na=False,
-            na_values=[""],
-        )
+        return read_csv(self.path / name, _TEXT_COLUMNS)

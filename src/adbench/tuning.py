@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from adbench.assembly import own_code
 from adbench.config import Config, trains_in_epochs, value_at, with_values
+from adbench.data.dataset import person_column
 from adbench.data.splits import TEST, TRAIN, VAL, inner_split
 from adbench.errors import DivergedError, InputError, require_whole
 from adbench.methods.base import ProgressHook
@@ -102,7 +103,7 @@ def _inner_plan(plan: Plan, fold: int, seed: int, space: dict[str, Any]) -> Plan
     """The fold without its test rows, with validation rows whatever the protocol."""
     rows = plan.splits[(plan.splits["fold"] == fold) & (plan.splits["role"] != TEST)]
     if not (rows["role"] == VAL).any():
-        held = inner_split(rows, "subject" if plan.protocol.guarded else "row", seed)
+        held = inner_split(rows, person_column(rows) if plan.protocol.guarded else "row", seed)
         rows = rows.assign(role=np.where(held, VAL, TRAIN))
     if rows[rows["role"] == VAL]["label"].nunique() < 2:
         raise InputError(

@@ -9,6 +9,7 @@ CONF_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.paren
 GROUPS = (
     "model",
     "data",
+    "external",
     "task",
     "protocol",
     "optimizer",
@@ -27,6 +28,7 @@ Usage:
   adbench [KEY=VALUE...]                       one run; with no data=, on synthetic brains
   adbench -m model=cnn3,frcnn seed=0,1,2       a sweep
   adbench -m experiment=khan_alpha data=...    one of a paper's tables
+  adbench audit PATH [--out DIR]               who is in this data set, and does its split leak?
   adbench [KEY=VALUE...] --cfg job --resolve   show every setting, and stop
   adbench --config-dir DIR model=NAME          your own network, from DIR/model/NAME.yaml
 
@@ -34,7 +36,10 @@ Choices:
 {choices}
 
 Common settings:
-  data.root=PATH                 the data's folder or zip
+  data.root=PATH                 the data's folder, zip or table
+  data.skip=[unreadable,...]     leave out what cannot be used, instead of stopping
+  external=aibl external.root=PATH   train on data, and test on another source
+  slicing.plane=coronal          how volumes become slices; also slicing.count, slicing.template
   task.classes=[A,B]             only these classes
   protocol.folds=5               also protocol.only_fold=0, protocol.shuffle_labels=true
   trainer.max_epochs=N           and any other argument of Lightning's Trainer
@@ -43,7 +48,7 @@ Common settings:
 Example:
   adbench model=cnn3 data=kaggle data.root=archive.zip task=binary trainer.max_epochs=20
 
-Exit codes: 0 finished, 2 bad input, 3 diverged, 130 or 143 stopped.
+Exit codes: 0 finished, 1 audit found a leak, 2 bad input, 3 diverged, 130 or 143 stopped.
 """
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from adbench.data.cache import cached_pixels
 from adbench.data.images import decode_grey
 from adbench.data.sources.kaggle import HANDLE, read_kaggle
 from adbench.data.tasks import apply_task
@@ -48,16 +47,17 @@ def test_a_zip_reads_like_its_folder_and_litter_is_ignored(tree):
     assert folder.fingerprint() == archive.fingerprint()
 
 
-def test_the_cache_follows_content_and_rebuilds_when_cut_short(tree):
+def test_the_cache_follows_content_and_rebuilds_when_damaged(tree):
     def shades():
-        pixels = cached_pixels(read_kaggle(tree), 8)
+        pixels = read_kaggle(tree).pixels(8)
         return pixels.distinct[pixels.position, 0, 0].tolist(), pixels.key
 
     before, key = shades()
     assert before == [0, 1, 3, 2]
-    entry = cache_folder("pixels") / f"{key}.npy"
-    entry.write_bytes(entry.read_bytes()[:-10])
-    assert shades() == (before, key)
+    entry = cache_folder("pixels") / f"{key}.u8"
+    for damaged in (entry.read_bytes()[:-10], entry.read_bytes()[::-1]):
+        entry.write_bytes(damaged)
+        assert shades() == (before, key)
     Image.new("L", (20, 24), 9).save(tree / "wrapper/train/MildDemented/1 (1).PNG")
     assert shades()[0] == [9, 1, 3, 2]
 
@@ -66,8 +66,8 @@ def test_every_unreadable_image_is_named(tree):
     (tree / "wrapper/train/MildDemented/empty.jpg").touch()
     (tree / "wrapper/train/MildDemented/empty too.jpg").touch()
     (tree / "wrapper/train/non demented/cut.png").write_bytes(png(Image.fromarray(GREY))[:50])
-    with pytest.raises(InputError, match=r"empty too\.jpg.*empty\.jpg.*cut\.png"):
-        cached_pixels(read_kaggle(tree), 8)
+    with pytest.raises(InputError, match=r"(?s)empty too\.jpg.*empty\.jpg.*cut\.png"):
+        read_kaggle(tree)
 
 
 def test_an_image_outside_the_class_folders_is_not_dropped(tree):
@@ -81,10 +81,11 @@ def test_an_image_outside_the_class_folders_is_not_dropped(tree):
     [
         Image.fromarray(GREY.astype(np.uint16) * 257),
         Image.fromarray(GREY).convert("RGB"),
+        Image.fromarray(GREY).convert("RGBA"),
         Image.fromarray(GREY).convert("P"),
         Image.fromarray(np.dstack([np.full_like(GREY, 255)] * 3 + [GREY])),
     ],
-    ids=["16-bit", "RGB", "palette", "white fading to transparent"],
+    ids=["16-bit", "RGB", "RGBA", "palette", "white fading to transparent"],
 )
 def test_other_pixel_formats_give_the_same_picture(twin):
     np.testing.assert_array_equal(decode_grey(png(twin)), GREY)

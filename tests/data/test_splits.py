@@ -21,7 +21,7 @@ def people(sizes, slices=3):
         for index in range(slices)
     ]
     manifest = pd.DataFrame(rows, columns=["path", "label", "subject"])
-    return Dataset("people", manifest, tuple(manifest["label"].unique()), read=None)
+    return Dataset("people", manifest, tuple(manifest["label"].unique()), pictures=None)
 
 
 @given(class_sizes, st.integers(2, 6), st.integers(0, 99))

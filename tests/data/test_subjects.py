@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from adbench.data.images import decode_grey, resize
+from adbench.data.likeness import alike_pairs
 from adbench.data.phantom import draw_phantom
 from adbench.data.sources.kaggle import read_kaggle
 from adbench.data.subjects import UnsureError, recover_chains, with_recovered_subjects
@@ -19,9 +20,14 @@ def stacks(answer_key):
     )
 
 
+def chains_of(images, length):
+    images = images.astype(np.uint8)
+    return recover_chains(alike_pairs(images, np.arange(len(images))), list(images), length)
+
+
 def assert_recovers(stacks):
     order = np.random.default_rng(0).permutation(stacks.shape[0] * stacks.shape[1])
-    chains = order[recover_chains(stacks.reshape(-1, 128, 128)[order], stacks.shape[1])]
+    chains = order[chains_of(stacks.reshape(-1, 128, 128)[order], stacks.shape[1])]
     assert (
         sorted(map(sorted, chains.tolist()))
         == np.arange(len(order)).reshape(len(stacks), -1).tolist()
@@ -42,7 +48,7 @@ def test_phantom_people_are_recovered_and_gaps_are_refused():
     stacks = np.array([draw_phantom(rng, 12, person % 4 / 3).pixels for person in range(8)])
     assert_recovers(stacks)
     with pytest.raises(UnsureError):
-        recover_chains(stacks[:, :9].reshape(-1, 128, 128), 12)
+        chains_of(stacks[:, :9].reshape(-1, 128, 128), 12)
 
 
 def test_the_real_set_matches_the_answer_key(kaggle_zip, answer_key):
@@ -99,4 +105,4 @@ def damaged(stacks, damage):
 )
 def test_doubtful_evidence_is_refused(stacks, damage):
     with pytest.raises(UnsureError):
-        recover_chains(damaged(stacks, damage), 32)
+        chains_of(damaged(stacks, damage), 32)

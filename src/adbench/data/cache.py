@@ -1,65 +1,129 @@
-"""The pixel cache: each distinct picture decoded once, at one size, into a memory-mapped array."""
+"""Cached arrays, and the pixel cache: each distinct picture decoded once for a size, and memory-mapped."""
 
-from collections.abc import Callable
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 from tqdm import tqdm
 
-from adbench.data.dataset import Dataset
 from adbench.data.images import resize
-from adbench.errors import InputError, listing
-from adbench.storage import atomic, cache_folder, fingerprint
+from adbench.storage import atomic, cache_folder, fingerprint, write_text
 
-_DECODER_VERSION = 1  # raise it when the same file would decode to other pixels
+SURVEY_SIZE = 128  # at which pictures are first checked, and compared with each other
+_DECODER_VERSION = 2  # raise it when the same file would decode to other pixels
+_MOST_THREADS = 8  # each may hold a whole volume
+
+Arrays = dict[str, np.ndarray]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def cached_arrays(kind: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
+    path = cache_folder(kind) / f"{fingerprint(key)}.npz"
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            return dict(stored)
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):  # absent or damaged
+        arrays = compute()
+    with atomic(path) as partial:
+        np.savez(partial, allow_pickle=False, **arrays)
+    return arrays
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, chunk: int = 1
+) -> Iterator[Result]:
+    """Results in order, with a progress bar. Threads serve, because the decoders release the GIL."""
+    chunks = [items[start : start + chunk] for start in range(0, len(items), chunk)]
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        with tqdm(desc=title, total=len(items), leave=False, disable=None, delay=0.5) as bar:
+            for results in pool.map(lambda some: [work(item) for item in some], chunks):
+                bar.update(len(results))
+                yield from results
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
 class Pixels:
-    """``distinct[position[i]]`` is the picture of manifest row ``i``.
-
-    Pictures are stored in the order of their digests, which no renaming or reordering changes.
-    """
+    """``distinct[position[i]]`` is the picture of manifest row ``i``."""
 
     distinct: np.ndarray
     position: np.ndarray
     key: str
 
 
-def cached_array(kind: str, key: str, write: Callable[[Path], None]) -> np.ndarray:
-    path = cache_folder(kind) / f"{key}.npy"
+class Pictures:
+    """All that a source found, in the order of their digests, which no renaming changes.
+
+    Every task and split of one data set shares them.
+    """
+
+    def __init__(self, rows: pd.DataFrame, read: Callable[[str], Image.Image]) -> None:
+        self.paths = rows.drop_duplicates("digest").set_index("digest")["path"].sort_index()
+        self.read = read
+        self._decoded: dict[int, tuple[np.ndarray, list[list[str]]]] = {}
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(_DECODER_VERSION, self.paths.index.tolist())
+
+    def pixels(self, digests: pd.Series, size: int) -> Pixels:
+        position = self.paths.index.get_indexer(digests)
+        return Pixels(self._at(size)[0], position, f"{self.key}-{size}")
+
+    def survey(self) -> pd.DataFrame:
+        """By digest, each picture's ``size`` and ``format``, or the ``problem`` with reading it."""
+        facts = self._at(SURVEY_SIZE)[1]
+        return pd.DataFrame(facts, self.paths.index, ["size", "format", "problem"])
+
+    def _at(self, size: int) -> tuple[np.ndarray, list[list[str]]]:
+        if size not in self._decoded:
+            path = cache_folder("pixels") / f"{self.key}-{size}.u8"
+            record = _intact_record(path) or self._decode_all(path, size)
+            shape = (len(self.paths), size, size)
+            self._decoded[size] = np.memmap(path, np.uint8, "r", shape=shape), record["facts"]
+        return self._decoded[size]
+
+    def _decode_all(self, target: Path, size: int) -> dict[str, Any]:
+        def decode(path: str) -> tuple[bytes, list[str]]:
+            try:
+                image = self.read(path)
+            except OSError as error:
+                if size != SURVEY_SIZE and not self.survey()["problem"][self.paths == path].iloc[0]:
+                    raise  # it was readable a moment ago, and a blank must not take its place
+                return bytes(size * size), ["", "", str(error) or "unreadable"]
+            facts = ["{}×{}".format(*image.size), image.info.get("stored_as", ""), ""]
+            return resize(image, size).tobytes(), facts
+
+        checksum, facts = 0, []
+        with atomic(target) as partial, partial.open("wb") as file:
+            for content, fact in in_parallel(decode, self.paths.tolist(), "Reading images", 64):
+                file.write(content)
+                checksum = zlib.crc32(content, checksum)
+                facts.append(fact)
+        record = {"checksum": checksum, "facts": facts}
+        write_text(target.with_suffix(".json"), json.dumps(record))
+        return record
+
+
+def _intact_record(path: Path) -> dict[str, Any] | None:
     try:
-        return np.load(path, mmap_mode="r")
-    except (FileNotFoundError, ValueError, EOFError):  # absent or cut short
-        with atomic(path) as partial:
-            write(partial)
-    return np.load(path, mmap_mode="r")
-
-
-def cached_pixels(dataset: Dataset, size: int) -> Pixels:
-    manifest = dataset.manifest
-    digests, first, position = np.unique(
-        manifest["digest"].to_numpy(object), return_index=True, return_inverse=True
-    )
-    key = fingerprint(_DECODER_VERSION, size, digests.tolist())
-
-    def decode_all(target: Path) -> None:
-        problems = []
-        header = {"descr": "|u1", "fortran_order": False, "shape": (len(digests), size, size)}
-        paths = manifest["path"].iloc[first]
-        with target.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for row, path in enumerate(tqdm(paths, "Reading images", leave=False, disable=None)):
-                try:
-                    picture = resize(dataset.read(path), size)
-                except OSError as error:
-                    problems += [f"{twin} ({error})" for twin in manifest["path"][position == row]]
-                else:
-                    file.write(picture.tobytes())
-        if problems:
-            raise InputError(
-                f"Cannot read {listing(sorted(problems))}. Replace or remove these files."
-            )
-
-    return Pixels(cached_array("pixels", key, decode_all), position, key)
+        record, checksum = json.loads(path.with_suffix(".json").read_bytes()), 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+    except (OSError, ValueError):
+        return None
+    return record if record.get("checksum") == checksum else None

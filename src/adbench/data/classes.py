@@ -1,7 +1,9 @@
 """The diagnoses that data sets use, however they spell them, in order of severity."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from adbench.errors import InputError, listing
 
 HEALTHY, EARLY, DEMENTIA = "healthy", "early", "dementia"
 
@@ -37,3 +39,16 @@ def by_severity(names: Iterable[str]) -> tuple[str, ...]:
     """Known diagnoses first, mildest to worst, then any others alphabetically."""
     order = [*_DIAGNOSES, None]
     return tuple(sorted(set(names), key=lambda name: (order.index(diagnosis_named(name)), name)))
+
+
+def class_named(wanted: object, present: Sequence[str]) -> list[str]:
+    """The classes that a user means by a name, in any spelling."""
+    name = str(wanted)
+    matches = [each for each in present if each == name] or [
+        each
+        for each in present
+        if (diagnosis_named(each) or each.lower()) == (diagnosis_named(name) or name.lower())
+    ]
+    if not matches:
+        raise InputError(f"The data has no class {name}. Its classes are {listing(present)}.")
+    return matches

@@ -1,34 +1,39 @@
-"""What every source returns: a manifest, and a way to read each row's picture."""
+"""What every source returns: a manifest, and each row's picture."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
-from PIL import Image
 
+from adbench.data.cache import Pictures, Pixels
+from adbench.data.omissions import Omissions
 from adbench.storage import fingerprint
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The manifest has a row for each image.
+    """The manifest has a row for each image. docs/run-format.md lists its columns.
 
-    Its columns are ``path``, ``label``, ``digest`` (which changes whenever the picture does) and,
-    where known, ``subject``, ``scan`` (text that sorts a person's scans by time) and ``slice``.
+    It always has ``path``, ``label`` and ``digest``, which changes whenever the picture does.
+    ``scan`` is text that sorts a person's scans by time.
     """
 
     title: str
     manifest: pd.DataFrame
     classes: tuple[str, ...]
-    read: Callable[[str], Image.Image]
+    pictures: Pictures
     synthetic: bool = False
+    cohort: str | None = None  # data sets with one cohort show the same people
     slices_per_subject: int | None = None  # set by a source whose subjects must come from pixels
     subject_problem: str = "the data names no subjects"
     notes: tuple[str, ...] = ()
+    omissions: Omissions = field(default_factory=Omissions)
 
     @property
     def has_subjects(self) -> bool:
         return "subject" in self.manifest
+
+    def pixels(self, size: int) -> Pixels:
+        return self.pictures.pixels(self.manifest["digest"], size)
 
     def with_manifest(self, manifest: pd.DataFrame) -> "Dataset":
         return replace(self, manifest=manifest.sort_values("path", ignore_index=True))
@@ -50,6 +55,17 @@ def in_first_scan(rows: pd.DataFrame) -> pd.Series:
     return order == order.groupby(rows["subject"]).transform("min")
 
 
-def subject_labels(rows: pd.DataFrame) -> pd.Series:
+def subject_labels(rows: pd.DataFrame, unit: str = "subject") -> pd.Series:
     """Each subject's diagnosis at their first scan, sorted by subject."""
-    return rows[in_first_scan(rows)].groupby("subject")["label"].first()
+    return rows[in_first_scan(rows)].groupby(unit)["label"].first()
+
+
+def conflicting_scans(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of scans that have more than one label."""
+    keys = [key for key in ("subject", "scan") if key in rows]
+    return rows[rows.groupby(keys)["label"].transform("nunique") > 1]
+
+
+def person_column(rows: pd.DataFrame) -> str:
+    """What no split may cut through. ``group`` joins subjects that share a picture."""
+    return next(name for name in ("group", "subject", "row") if name in rows)

@@ -1,83 +1,77 @@
-"""A folder or a zip, read in place through one interface."""
+"""A folder or an archive, and the archives in that folder, read through one interface."""
 
-import hashlib
-import os
-import zipfile
-import zlib
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+import re
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import IO
 
 from PIL import Image
 
+from adbench.data.archives import DAMAGED, Folder, Zip, open_archive
 from adbench.data.images import MAX_IMAGE_BYTES, decode_grey
-from adbench.errors import InputError, listing
+from adbench.errors import InputError
 
-_LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
-
-
-def _is_litter(part: str) -> bool:
-    return part.startswith(".") or part.lower() in _LITTER
+ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)(?=/|$)", re.IGNORECASE)
 
 
 class FileTree:
-    """``paths`` lists the files below the root, with forward slashes and without system litter."""
+    """Paths have forward slashes, and lead into an archive as into a folder: ``part1.zip/ADNI/…``."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
-        self._archive: zipfile.ZipFile | None = None
-        if root.is_dir():
-            names = list(self._walk())
-        elif not root.exists():
+        if not root.exists():
             raise InputError(f"{root} does not exist. Give the data's folder or zip as data.root.")
-        else:
-            try:
-                self._archive = zipfile.ZipFile(root)
-            except (zipfile.BadZipFile, OSError) as error:
-                raise InputError(
-                    f"{root} is neither a folder nor a readable zip ({error})."
-                ) from error
-            self._members = {
-                member.filename.replace("\\", "/").removeprefix("./"): member
-                for member in self._archive.infolist()
-                if not member.is_dir()
-            }
-            names = list(self._members)
-        self.paths = sorted(n for n in names if not any(map(_is_litter, PurePosixPath(n).parts)))
+        self.root = root
+        self._top = Folder(root) if root.is_dir() else open_archive(root)
+        self._opened: dict[str, Folder | Zip] = {}
+        self._opening = Lock()
 
-    def _walk(self) -> Iterable[str]:
-        def refuse(error: OSError) -> None:
-            raise InputError(f"Cannot list {error.filename}: {error.strerror}.")
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every file, without system litter."""
+        found = []
+        for name in self._top.names():
+            found += self.below(name) if self._locate(name)[0] is not self._top else [name]
+        return sorted(found)
 
-        for folder, children, files in os.walk(self.root, onerror=refuse, followlinks=True):
-            here = Path(folder)
-            if here.is_symlink() and any(here.samefile(parent) for parent in here.parents):
-                raise InputError(f"{here} links back to a folder that contains it.")
-            children[:] = [child for child in children if not _is_litter(child)]
-            prefix = here.relative_to(self.root)
-            yield from ((prefix / name).as_posix() for name in files)
+    def below(self, folder: str) -> list[str]:
+        place, inner = self._locate(folder)
+        prefix = "" if place is self._top else folder.removesuffix(inner).rstrip("/") + "/"
+        return sorted(prefix + name for name in place.names(inner))
+
+    def is_file(self, path: str) -> bool:
+        place, inner = self._locate(path)
+        return place.size(inner) is not None
+
+    def open(self, path: str) -> IO[bytes]:
+        place, inner = self._locate(path)
+        return place.open(inner)
+
+    def stamp(self, path: str) -> tuple[object, ...]:
+        place, inner = self._locate(path)
+        return place.stamp(inner)
 
     def read(self, path: str, limit: int = MAX_IMAGE_BYTES) -> bytes:
-        """Raises OSError for a file that is damaged or larger than the limit."""
-        size = self._members[path].file_size if self._archive else (self.root / path).stat().st_size
-        if size > limit:
+        """Raises OSError for a file that is absent, damaged or larger than the limit."""
+        place, inner = self._locate(path)
+        if (place.size(inner) or 0) > limit:
             raise OSError(f"larger than the limit of {limit >> 20} MiB")
-        if self._archive is None:
-            return (self.root / path).read_bytes()
         try:
-            return self._archive.read(self._members[path])
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            with place.open(inner) as file:
+                return file.read()
+        except DAMAGED as error:
             raise OSError(str(error)) from error
 
     def read_image(self, path: str) -> Image.Image:
         return decode_grey(self.read(path))
 
-    def digests(self, paths: Iterable[str]) -> list[str]:
-        digests, problems = [], []
-        for path in paths:
-            try:
-                digests.append(hashlib.sha256(self.read(path)).hexdigest())
-            except OSError as error:
-                problems.append(f"{path} ({error})")
-        if problems:
-            raise InputError(f"Cannot read {listing(problems)}. Replace or remove these files.")
-        return digests
+    def _locate(self, path: str) -> tuple[Folder | Zip, str]:
+        if isinstance(self._top, Folder):
+            for found in ARCHIVE.finditer(path):
+                name = path[: found.end()]
+                with self._opening:
+                    if name not in self._opened and self._top.size(name) is not None:
+                        self._opened[name] = open_archive(self._top.root / name)
+                if name in self._opened:
+                    return self._opened[name], path[found.end() + 1 :]
+        return self._top, path

@@ -24,8 +24,11 @@ def decode_grey(content: bytes) -> Image.Image:
             raise OSError(f"a side is longer than the limit of {MAX_IMAGE_SIDE:,} pixels")
         if getattr(image, "n_frames", 1) > 1:
             raise OSError("it holds several frames, where one slice is expected")
+        stored_as = f"{image.format} {image.mode}"
         ImageOps.exif_transpose(image, in_place=True)
-        return _to_grey(image)
+        grey = _to_grey(image)
+        grey.info["stored_as"] = stored_as
+        return grey
     except UnidentifiedImageError as error:
         raise OSError("not an image") from error
     except (Image.DecompressionBombError, SyntaxError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""The two ways of testing: on unseen people, or as the paper did."""
+"""The ways of testing: on unseen people, on another data set, or as the paper did."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import pandas as pd
 
-from adbench.data.dataset import Dataset
+from adbench.data.dataset import Dataset, conflicting_scans
 from adbench.data.enlarge import augmented_copies
-from adbench.data.splits import TRAIN, image_folds, subject_folds
-from adbench.errors import InputError, require_whole
+from adbench.data.external import is_external
+from adbench.data.splits import TRAIN, external_fold, image_folds, subject_folds
+from adbench.errors import InputError, listing, require_whole
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,10 @@ class Protocol(ABC):
 
     #: Whether classes are balanced in training, and the checkpoint is chosen on validation rows.
     guarded: ClassVar[bool]
+    fewest_folds: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
-        require_whole("protocol.folds", self.folds, 2 if self.guarded else 1)
+        require_whole("protocol.folds", self.folds, self.fewest_folds)
         if not isinstance(self.shuffle_labels, bool):
             raise InputError("protocol.shuffle_labels must be true or false.")
         if self.only_fold is not None:
@@ -34,13 +36,18 @@ class Protocol(ABC):
                 )
 
     def check_subjects(self, dataset: Dataset) -> None:
-        if dataset.has_subjects or not (self.guarded or self.shuffle_labels):
+        if not (self.guarded or self.shuffle_labels):
             return
-        raise InputError(
-            f"Cannot tell which images show the same person: {dataset.subject_problem}. Testing on "
-            "unseen people and shuffling diagnoses between people both need that, and a guess could "
-            "leak. Use the complete download, or protocol=paper, which splits by image and says so."
-        )
+        if not dataset.has_subjects:
+            raise InputError(
+                f"Cannot tell which images show the same person: {dataset.subject_problem}. Testing on "
+                "unseen people and shuffling diagnoses between people both need that, and a guess could "
+                "leak. Use the complete download; or data=manifest with a subject column; or data=folder "
+                "with data.subject_pattern=REGEX, or with data.one_image_each=true if nobody appears "
+                "twice; or protocol=paper, which splits by image and says so."
+            )
+        if clashes := conflicting_scans(dataset.manifest)["subject"].unique().tolist():
+            raise InputError(f"One scan has more than one label, for subjects {listing(clashes)}.")
 
     def split(self, dataset: Dataset, seed: int, augmented: bool) -> pd.DataFrame:
         """Manifest rows for each requested fold, with ``fold``, ``role``, ``row`` and ``copy``.
@@ -65,7 +72,9 @@ class Protocol(ABC):
 class SubjectProtocol(Protocol):
     val: float
     calibrate: bool
+    join_copies: bool = True
     guarded = True
+    fewest_folds = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -76,6 +85,27 @@ class SubjectProtocol(Protocol):
         return [
             rows.assign(role=roles) for roles in subject_folds(rows, self.folds, self.val, seed)
         ]
+
+
+@dataclass(frozen=True)
+class ExternalProtocol(SubjectProtocol):
+    fewest_folds = 1
+
+    def _folds(self, rows: pd.DataFrame, seed: int, augmented: bool) -> list[pd.DataFrame]:
+        if self.folds != 1:
+            raise InputError("An external test has one fold. Leave protocol.folds out.")
+        tested = is_external(rows)
+        if not tested.any():
+            raise InputError("The external data has nobody in this task's classes.")
+        if (
+            "group" in rows
+            and (shared := tested & rows["group"].isin(rows["group"][~tested])).any()
+        ):
+            raise InputError(
+                "These external subjects share a picture with the training data, so they are not new "
+                f"people: {listing(rows['subject'][shared].unique())}. Remove them from one side."
+            )
+        return [rows.assign(role=external_fold(rows, tested.to_numpy(), self.val, seed))]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from adbench.data.dataset import subject_labels
+from adbench.data.dataset import person_column, subject_labels
 from adbench.errors import InputError
 from adbench.storage import derive_seed
 
@@ -14,17 +14,20 @@ def subject_folds(
     manifest: pd.DataFrame, folds: int, validation: float, seed: int
 ) -> list[np.ndarray]:
     """For each fold, the role of every row. All of a person's rows share one role."""
-    labels = subject_labels(manifest)
+    person = person_column(manifest)
+    labels = subject_labels(manifest, person)
     if len(labels) < folds:
+        joined = " once subjects who share a picture count as one (adbench audit shows them)"
         raise InputError(
-            f"{folds} folds need at least {folds} people, but the data has {len(labels)}. "
+            f"{folds} folds need at least {folds} people, but the data has {len(labels)}"
+            f"{joined if person == 'group' else ''}. "
             "Lower protocol.folds or add data."
         )
     classes = labels.to_numpy()
     tested_in = _deal(classes, folds, _stream("test subjects", seed))
     # A class that cannot reach every fold needs all its few people for training.
     plentiful = labels.map(labels.value_counts()).to_numpy() >= folds
-    subject_of_row = labels.index.get_indexer(manifest["subject"])
+    subject_of_row = labels.index.get_indexer(manifest[person])
     plans = []
     for fold in range(folds):
         roles = np.where(tested_in == fold, TEST, TRAIN)
@@ -32,6 +35,19 @@ def subject_folds(
         _hold_out(roles, VAL, classes, eligible, validation, _stream(f"val subjects {fold}", seed))
         plans.append(roles[subject_of_row])
     return plans
+
+
+def external_fold(
+    manifest: pd.DataFrame, tested: np.ndarray, validation: float, seed: int
+) -> np.ndarray:
+    """The role of every row, when the given ones are tested and the other people train and validate."""
+    person = person_column(manifest)
+    labels = subject_labels(manifest[~tested], person)
+    roles = np.full(len(labels), TRAIN)
+    _hold_out(
+        roles, VAL, labels.to_numpy(), roles == TRAIN, validation, _stream("val subjects", seed)
+    )
+    return np.where(tested, TEST, roles[labels.index.get_indexer(manifest[person])])
 
 
 def image_folds(

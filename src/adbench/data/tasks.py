@@ -5,10 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from adbench.data.classes import HEALTHY, diagnosis_named, stage_of
+from adbench.data.classes import HEALTHY, by_severity, class_named, stage_of
 from adbench.data.dataset import Dataset, subject_labels
 from adbench.errors import InputError, listing
 from adbench.storage import derive_seed
+
+
+def labelled_by_progression(dataset: Dataset) -> Dataset:
+    """Only the MCI scans whose course is known, as sMCI and pMCI."""
+    if "progression" not in dataset.manifest:
+        raise InputError(
+            "Stable and progressive MCI come from diagnoses at later visits, which this data does not "
+            "give. They need data=adni or aibl with a diagnosis table, or BIDS sessions named by month."
+        )
+    rows = dataset.manifest.dropna(subset="progression")
+    return replace(dataset, classes=by_severity(rows["progression"])).with_manifest(
+        rows.assign(label=rows["progression"])
+    )
 
 
 def apply_task(
@@ -39,16 +52,7 @@ def _chosen(present: Sequence[str], wanted: Sequence[object] | None) -> list[str
         return list(present)
     if not isinstance(wanted, list | tuple):
         raise InputError(f"task.classes must be a list such as [{','.join(present[:2])}].")
-    kept: set[str] = set()
-    for name in map(str, wanted):
-        matches = [c for c in present if c == name] or [
-            c
-            for c in present
-            if (diagnosis_named(c) or c.lower()) == (diagnosis_named(name) or name.lower())
-        ]
-        if not matches:
-            raise InputError(f"The data has no class {name}. Its classes are {listing(present)}.")
-        kept.update(matches)
+    kept = {name for each in wanted for name in class_named(each, present)}
     return [name for name in present if name in kept]
 
 

@@ -1,6 +1,6 @@
 """What every method promises, whether it is a network, a pipeline or a baseline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,14 +52,20 @@ class Method(nn.Module):
     A head is a method too, on (N, features). Everything that ``fit`` learns is in the state dict.
     """
 
+    #: The manifest's columns that this method reads instead of images.
+    needs: tuple[str, ...] = ()
+
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
         raise TypeError(f"{type(self).__name__} must define fit")
 
     def check(self, images: Tensor, num_classes: int) -> None:
         """Before any training, raise if the method could not work on such images."""
 
+    def inputs(self, rows: Rows, batch_size: int) -> Iterator[Tensor]:
+        return rows.batches(batch_size)
+
     def score_rows(self, rows: Rows, device: torch.device | str = "cpu") -> Tensor:
-        return outputs(self, rows.batches(PREDICT_BATCH), device)
+        return outputs(self, self.inputs(rows, PREDICT_BATCH), device)
 
 
 class DataSized(nn.Module):

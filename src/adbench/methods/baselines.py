@@ -1,12 +1,15 @@
 """Methods that a network should beat before anyone is impressed."""
 
+from collections.abc import Iterator
+
 import torch
 import torch.nn.functional as F
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from adbench.data.datamodule import SliceDataModule
-from adbench.data.rows import to_unit
+from adbench.data.dataset import person_column
+from adbench.data.rows import Rows, to_unit
 from adbench.errors import InputError
 from adbench.methods.base import RULED_OUT, DataSized, FitRecord, Method, Training
 
@@ -60,24 +63,22 @@ class NearestNeighbour(Method, DataSized):
         return _certain(self.labels[torch.cat(distances, 1).argmin(1)], self.num_classes)
 
 
-class Linear(Method):
-    """Logistic regression on centred pixels. ``C`` is scikit-learn's inverse penalty."""
+class _Logistic(Method):
+    """``C`` is scikit-learn's inverse penalty."""
 
-    def __init__(self, num_classes: int, input_size: int, C: float) -> None:
+    def __init__(self, num_classes: int, width: int, C: float) -> None:
         super().__init__()
         if not C > 0:
             raise InputError(f"model.C must be positive, not {C}.")
         self.C = C
-        self.scores = torch.nn.Linear(input_size**2, num_classes)
+        self.scores = torch.nn.Linear(width, num_classes)
 
     @torch.no_grad()
-    def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
-        images, labels = data.train[:]
-        pixels = to_unit(images).flatten(1)
-        mean = pixels.mean(0)
-        weights = data.class_weights()
+    def _regress(self, features: Tensor, labels: Tensor, weights: Tensor) -> None:
+        """Centres the features in place."""
+        mean = features.mean(0)
         regression = LogisticRegression(C=self.C, max_iter=1000).fit(
-            pixels.sub_(mean).numpy(), labels.numpy(), sample_weight=weights[labels].numpy()
+            features.sub_(mean).numpy(), labels.numpy(), sample_weight=weights.numpy()
         )
         # With two classes scikit-learn scores the second against a first that is fixed at zero.
         present = torch.from_numpy(regression.classes_)
@@ -86,7 +87,56 @@ class Linear(Method):
         self.scores.weight.zero_()[scored] = slopes
         self.scores.bias.fill_(RULED_OUT)[present] = 0
         self.scores.bias[scored] = torch.from_numpy(regression.intercept_).float() - slopes @ mean
+
+
+class Linear(_Logistic):
+    """Logistic regression on centred pixels."""
+
+    def __init__(self, num_classes: int, input_size: int, C: float) -> None:
+        super().__init__(num_classes, input_size**2, C)
+
+    def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
+        (images, labels), weights = data.train[:], data.class_weights()
+        self._regress(to_unit(images).flatten(1), labels, weights[labels])
         return FitRecord(class_weights=weights.tolist())
 
     def forward(self, images: Tensor) -> Tensor:
         return self.scores(images.flatten(1))
+
+
+class Demographics(_Logistic):
+    """Logistic regression on age, its square and sex. It takes (N, 2): years, and 1 for one sex.
+
+    An unknown value is NaN, and counts as the training rows' mean.
+    """
+
+    needs = ("age", "sex")
+    mean: Tensor
+
+    def __init__(self, num_classes: int, C: float) -> None:
+        super().__init__(num_classes, 3, C)
+        self.register_buffer("mean", torch.zeros(2))
+
+    def inputs(self, rows: Rows, batch_size: int) -> Iterator[Tensor]:
+        sex = rows.table["sex"].map({"M": 1, "1": 1, "F": 0, "0": 0, "2": 0})
+        values = torch.tensor(rows.table[["age"]].assign(sex=sex).to_numpy("float32"))
+        return iter(values.split(batch_size))
+
+    def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
+        facts, labels = next(self.inputs(data.train, len(data.train))), data.train.labels
+        weights, table = data.class_weights(), data.train.table
+        self.mean = facts.nanmean(0).nan_to_num()
+        # The penalty is weighed against people, however many slices each of them has.
+        self._regress(
+            self._terms(facts),
+            labels,
+            weights[labels] * table[person_column(table)].nunique() / len(table),
+        )
+        return FitRecord(class_weights=weights.tolist())
+
+    def _terms(self, facts: Tensor) -> Tensor:
+        years, sex = (facts - self.mean).nan_to_num().T
+        return torch.stack([years / 10, (years / 20) ** 2, sex], 1)
+
+    def forward(self, facts: Tensor) -> Tensor:
+        return self.scores(self._terms(facts))

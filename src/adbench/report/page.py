@@ -1,13 +1,12 @@
 """report.html: one page that needs no network and no other file."""
 
-import base64
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from adbench.report import figures, statements
 from adbench.report.claims import claims_for
+from adbench.report.rendering import data_source, render
 from adbench.run_folder import RunFolder
 from adbench.storage import write_text
 
@@ -23,13 +22,6 @@ _CLASS_METRICS = {
 _CURVES = {"loss": "Loss", "accuracy": "Accuracy", "auroc": "AUROC"}
 
 
-def render(template: str, **values: Any) -> str:
-    pages = Environment(
-        loader=PackageLoader("adbench.report"), autoescape=True, undefined=StrictUndefined
-    )
-    return pages.get_template(template).render(**values)
-
-
 def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
     config, provenance = folder.config(), folder.provenance()
     data = provenance["data"]
@@ -43,7 +35,7 @@ def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
     def publish(name: str, figure: Figure) -> dict[str, str]:
         svg = figures.to_svg(figure, stamp)
         write_text(folder.path / "figures" / f"{name}.svg", svg)
-        source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+        source = data_source("svg+xml", svg.encode())
         return {"source": source, "description": name.replace("_", " ")}
 
     levels = [level for level in ("subject", "image") if "confusion" in metrics[level]]

@@ -18,6 +18,11 @@ METRIC_NAMES = {
     "macro_fnr": "Macro false-negative rate",
     "macro_fall_out": "Macro fall-out",
 }
+_SPLITS = {
+    "subject": "Split by subject: ",
+    "external": "Tested on another data set: ",
+    "paper": "Split by image, as in the papers: ",
+}
 
 
 def with_interval(estimate: dict[str, Any]) -> str:
@@ -45,6 +50,10 @@ def cautions(config: Config, data: dict[str, Any]) -> list[str]:
     if protocol["shuffle_labels"]:
         lines.append(
             "CONTROL: diagnoses were shuffled between people. A sound protocol now scores at chance."
+        )
+    if not protocol.get("join_copies", True):
+        lines.append(
+            "Pictures filed under more than one subject were not looked for, and could leak."
         )
     if trains_in_epochs(config) and trainer["max_epochs"] < recipe["epochs"]:
         lines.append(
@@ -74,7 +83,7 @@ def cautions(config: Config, data: dict[str, Any]) -> list[str]:
 
 def leak_line(protocol: str, leakage: dict[str, Any]) -> str:
     shared, tested = leakage["test_subjects_in_training"], leakage["test_subjects"]
-    line = "Split by subject: " if protocol == "subject" else "Split by image, as in the papers: "
+    line = _SPLITS[protocol]
     if shared is None:
         line += "it is unknown how many test subjects were also in training."
     else:

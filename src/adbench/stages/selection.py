@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adbench.data.dataset import person_column
 from adbench.data.splits import inner_split
 from adbench.stages.swarms import Swarm
 
@@ -93,8 +94,6 @@ class Selector:
         else:
             rows = np.random.default_rng(seed).permutation(len(table))[: self.most_images]
             features = features[rows]
-        held = torch.from_numpy(
-            inner_split(table.iloc[rows], "subject" if "subject" in table else "row", seed)
-        )
+        held = torch.from_numpy(inner_split(table.iloc[rows], person_column(table), seed))
         labels = labels[rows]
         return NeighbourFitness(features[~held], labels[~held], features[held], labels[held])

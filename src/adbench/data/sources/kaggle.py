@@ -1,55 +1,112 @@
-"""The Kaggle 4-class set: 200 people with 32 slices each, and no subject IDs."""
+"""The Kaggle 4-class set in its common copies: 200 people with 32 slices each, and no subject IDs."""
 
+import re
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from adbench.data.classes import CDR_CLASSES, by_severity, diagnosis_named
+from adbench.data.classes import CDR_CLASSES, diagnosis_named
 from adbench.data.dataset import Dataset
-from adbench.data.files import FileTree
 from adbench.data.images import is_image
-from adbench.errors import InputError, listing
+from adbench.data.omissions import UNREADABLE, UNUSED
+from adbench.data.sources.class_folders import (
+    images_by_diagnosis,
+    note_other_files,
+    split_of,
+    unpacked_first,
+)
+from adbench.data.sources.collect import Download, Skip
+from adbench.data.sources.topped_up import only_real_images
+from adbench.errors import InputError
 
 HANDLE = "marcopinamonti/alzheimer-mri-4-classes-dataset"
 SLICES_PER_SUBJECT = 32
+OASIS_1 = "OASIS-1"
+CLASS_FOLDERS = "NonDemented, VeryMildDemented, MildDemented, ModerateDemented"
+_PARQUET_LABELS = ["mild", "moderate", "non", "very_mild"]  # alphabetical, so 0 is not healthy
+_RANDOM_NAME = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.\w+$"
 
 
-def read_kaggle(root: Path | None) -> Dataset:
-    """Pool every image below the root. The shipped train and test folders share all 200 people."""
-    tree = FileTree(root or _download())
-    paths = [path for path in tree.paths if is_image(path)]
-    if not paths:
-        raise InputError(
-            f"There are no images in {tree.root}. Give the Kaggle set's folder or zip as data.root."
+def read_kaggle(root: Path | None, skip: Skip = ()) -> Dataset:
+    """Pool every real image below the root. The shipped train and test folders share all 200 people."""
+    download = Download.at(root or _download(), "the Kaggle set")
+    paths = download.tree.paths
+    if tables := unpacked_first([path for path in paths if path.lower().endswith(".parquet")]):
+        entries = _parquet_rows(download, tables)
+    elif any(map(is_image, paths)):
+        entries = _without_generated(
+            download, images_by_diagnosis(download, CDR_CLASSES.__contains__, CLASS_FOLDERS)
         )
-    labels = [_class_of(PurePosixPath(tree.root.name, path)) for path in paths]
-    if strays := [path for path, label in zip(paths, labels, strict=True) if label is None]:
+    else:
         raise InputError(
-            "These images are in none of the Kaggle set's class folders (NonDemented, VeryMildDemented, "
-            f"MildDemented, ModerateDemented): {listing(strays, 5)}. Move them, or check data.root."
+            f"There are no images in {download.tree.root}. Give the Kaggle set's folder or zip as data.root."
         )
-    manifest = pd.DataFrame({"path": paths, "label": labels, "digest": tree.digests(paths)})
-    dataset = Dataset(
-        title="the Kaggle 4-class set",
-        manifest=manifest,
-        classes=by_severity(manifest["label"]),
-        read=tree.read_image,
+    dataset = download.dataset(
+        "the Kaggle 4-class set",
+        entries,
+        None,
+        skip,
+        cohort=OASIS_1,
         slices_per_subject=SLICES_PER_SUBJECT,
     )
-    if repeats := int(manifest["digest"].duplicated().sum()):
-        dataset = dataset.with_note(
+    if _is_topped_up(download, dataset.manifest):
+        return only_real_images(dataset, SLICES_PER_SUBJECT)
+    if repeats := int(dataset.manifest["digest"].duplicated().sum()):
+        return dataset.with_note(
             f"{repeats:,} files are exact copies of others, and count as images too."
-        )
-    if others := [path for path in tree.paths if not is_image(path)]:
-        dataset = dataset.with_note(
-            f"Files that are not images were not used: {listing(others, 5)}."
         )
     return dataset
 
 
-def _class_of(path: PurePosixPath) -> str | None:
-    diagnoses = map(diagnosis_named, reversed(path.parts[:-1]))
-    return next((diagnosis for diagnosis in diagnoses if diagnosis in CDR_CLASSES), None)
+def _parquet_rows(download: Download, tables: list[str]) -> pd.DataFrame:
+    note_other_files(download, tables)
+    rows = []
+    for path in tables:
+        try:
+            table = download.files.table(path)
+        except OSError as error:
+            download.omissions.add(UNREADABLE, [path], str(error))
+            continue
+        names = dict(enumerate(table.label_names or _PARQUET_LABELS))
+        *folders, name = PurePosixPath(path).parts
+        split = split_of([*folders, re.split(r"[-._]", name)[0]])
+        for row, value in enumerate(table.labels):
+            label = diagnosis_named(str(names.get(value, value)))  # type: ignore[arg-type]
+            rows.append(
+                (
+                    f"{path}#{row}",
+                    label if label in CDR_CLASSES else None,
+                    split,
+                    f"{split}/{name}#{row}",
+                )
+            )
+    return pd.DataFrame(rows, columns=["path", "label", "split", "tail"], dtype=object)
+
+
+def _without_generated(download: Download, entries: pd.DataFrame) -> pd.DataFrame:
+    """Nothing says which person an augmented image was made from, so no side of a split is safe for it."""
+    whole = download.tree.root.resolve().name + "/" + entries["path"].astype(str)
+    generated = whole.str.contains(
+        r"(?:^|/)augmented(?:alzheimerdataset|[ _]?(?:data(?:set)?|images))?/[^/]+/[^/]+$",
+        case=False,
+    )
+    random_name = whole.str.contains(_RANDOM_NAME)
+    generated |= random_name & ~random_name.all()
+    if generated.all():
+        raise InputError(
+            f"{download.tree.root} holds only augmented images, which cannot be traced to people and must "
+            "not be tested on. Give the folder that also holds OriginalDataset as data.root."
+        )
+    return download.leave_out(
+        entries, generated, UNUSED, "augmented images, which cannot be traced to people"
+    )
+
+
+def _is_topped_up(download: Download, manifest: pd.DataFrame) -> bool:
+    """Only the copy that fills its train folder with GAN images calls its classes impairments."""
+    whole = download.tree.root.resolve().name + "/" + manifest["path"]
+    in_train = whole[whole.str.contains("(?:^|/)train/", case=False)]
+    return not in_train.empty and bool(in_train.str.contains("impairment/", case=False).all())
 
 
 def _download() -> Path:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from adbench.data.cache import Pictures
 from adbench.data.classes import CDR_CLASSES
 from adbench.data.dataset import Dataset
 from adbench.data.phantom import draw_phantom
@@ -28,16 +29,23 @@ def read_synthetic(subjects: Sequence[int], slices: int, seed: int, root: object
     for stage, (label, count) in enumerate(zip(CDR_CLASSES, subjects, strict=True)):
         require_whole("Each of data.subjects", count, 0)
         for number in range(count):
-            phantom = draw_phantom(np.random.default_rng([seed, stage, number]), slices, stage / 3)
+            rng = np.random.default_rng([seed, stage, number])
+            phantom = draw_phantom(rng, slices, stage / 3)
+            about = round(rng.normal(70 + 2 * stage, 7)), str(rng.choice(["F", "M"]))
             subject = f"phantom-{stage}{number:03d}"
             for index, picture in enumerate(phantom.pixels):
                 path = f"synthetic/{subject}#{index:03d}"
                 pictures[path] = picture
-                rows.append((path, label, subject, index, hashlib.sha256(picture).hexdigest()))
+                rows.append(
+                    (path, label, subject, index, *about, hashlib.sha256(picture).hexdigest())
+                )
+    manifest = pd.DataFrame(
+        rows, columns=["path", "label", "subject", "slice", "age", "sex", "digest"]
+    )
     return Dataset(
         title="synthetic phantoms",
-        manifest=pd.DataFrame(rows, columns=["path", "label", "subject", "slice", "digest"]),
+        manifest=manifest,
         classes=tuple(label for label, count in zip(CDR_CLASSES, subjects, strict=True) if count),
-        read=lambda path: Image.fromarray(pictures[path]),
+        pictures=Pictures(manifest, lambda path: Image.fromarray(pictures[path])),
         synthetic=True,
     )

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - /data@external: folder
+  - override /protocol: external
+
+external:
+  classes: null  # from its classes to the training data's; null if they have the same names

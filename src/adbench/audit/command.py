@@ -1,0 +1,83 @@
+"""adbench audit: from a path to its findings, on the screen and in files."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from adbench.audit.findings import LEAK, SOUND, Audit, examine
+from adbench.audit.page import write_audit_page
+from adbench.config import build, compose
+from adbench.data.sources.detect import detect_source
+from adbench.errors import InputError
+from adbench.spreadsheets import to_csv
+from adbench.storage import write_text
+
+_MARKS = {LEAK: "LEAK   ", SOUND: "ok     "}
+_KEPT = ["path", "label", "subject", "scan", "slice", "age", "sex", "site", "field_strength"]
+
+
+def audit_path(path: Path, out: Path, overrides: Sequence[str] = ()) -> Audit:
+    if not any(each.startswith("data=") for each in overrides):
+        has_pattern = any(
+            each.startswith(("data.subject_pattern=", "data.one_image_each=")) for each in overrides
+        )
+        source = detect_source(path)
+        overrides = [
+            f"data={'folder' if has_pattern and source != 'manifest' else source}",
+            *overrides,
+        ]
+    config = compose(*overrides, "data.skip=all")
+    config["data"]["root"] = str(path)
+    if path.resolve() == (out / "subjects.csv").resolve():
+        raise InputError(f"The audit would overwrite {path}. Choose another folder with --out.")
+    audit = examine(build(config, "data"))
+    base = path.parent if config["choices"]["data"] == "manifest" else path
+    write_text(out / "subjects.csv", to_csv(_subjects(audit.dataset.manifest, base, out)))
+    write_text(out / "left_out.csv", to_csv(audit.dataset.omissions.table()))
+    write_text(out / "evidence.csv", to_csv(_evidence(audit)))
+    write_audit_page(audit, config["choices"]["data"], out / "audit.html")
+    print(_summary(audit, config["choices"]["data"], out))
+    return audit
+
+
+def _subjects(manifest: pd.DataFrame, base: Path, out: Path) -> pd.DataFrame:
+    """A manifest in the output folder, with one row for each file or volume."""
+    rows = manifest.assign(subject=manifest.get("subject"))
+    files = rows["path"].str.replace(r"(?<!\.parquet)#\d+$", "", regex=True)
+    rows = rows.assign(
+        path=files,
+        slice=rows.reindex(columns=["slice"])["slice"].where(files == rows["path"]).astype("Int64"),
+    )
+    try:
+        prefix = Path(os.path.relpath(base.resolve(), out.resolve()))
+    except ValueError:  # on another drive
+        prefix = base.resolve()
+    rows = rows.drop_duplicates("path")
+    rows["path"] = [(prefix / path).as_posix() for path in rows["path"]]
+    return rows[
+        [name for name in _KEPT if name in _KEPT[:3] or (name in rows and rows[name].notna().any())]
+    ]
+
+
+def _evidence(audit: Audit) -> pd.DataFrame:
+    paths = audit.dataset.manifest["path"].to_numpy()
+    tables = [
+        each.pairs.assign(
+            finding=each.text, one=paths[each.pairs["one"]], other=paths[each.pairs["other"]]
+        )
+        for each in audit.findings
+        if each.pairs is not None
+    ]
+    columns = ["one", "other", "likeness", "exact", "mirrored", "degrees", "finding"]
+    return (
+        pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns).round(3)
+    )
+
+
+def _summary(audit: Audit, source: str, out: Path) -> str:
+    lines = [f"Read as {audit.dataset.title} (data={source}).", *audit.dataset.notes, ""]
+    lines += [audit.counts().reset_index().to_string(index=False), ""]
+    lines += [f"{_MARKS.get(each.level, 'caution')} {each.text}" for each in audit.findings]
+    return "\n".join([*lines, "", audit.verdict, f"Report: {out / 'audit.html'}"])

@@ -1,0 +1,92 @@
+"""audit.html: the findings, with the pictures that show them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adbench.audit.findings import Audit
+from adbench.data.dataset import Dataset
+from adbench.report.rendering import picture_source, render
+from adbench.storage import write_text
+
+_PAIRS_SHOWN = 6
+_ON_THE_SHEET = 300  # pictures in all
+_STACKS_FOR_A_CLASS, _SLICES_IN_A_STACK = 2, 8
+
+
+def write_audit_page(audit: Audit, source: str, target: Path) -> None:
+    dataset = audit.dataset
+    page = render(
+        "audit.html",
+        audit=audit,
+        source=source,
+        evidence=[
+            (finding, _pairs(dataset, finding.pairs), len(finding.pairs))
+            for finding in audit.findings
+            if finding.pairs is not None and len(finding.pairs)
+        ],
+        sheet={name: _sheet(dataset, name) for name in dataset.classes},
+    )
+    write_text(target, page)
+
+
+def _shown(dataset: Dataset, row: int, side: int = 256) -> dict[str, Any]:
+    facts = dataset.manifest.iloc[row]
+    picture = dataset.pictures.read(facts["path"])
+    picture.thumbnail((side, side))
+    about = [facts[key] for key in ("subject", "label", "split") if pd.notna(facts.get(key))]
+    return {
+        "source": picture_source(picture),
+        "path": facts["path"],
+        "about": about,
+        "subject": facts.get("subject"),
+    }
+
+
+def _pairs(dataset: Dataset, pairs: pd.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {
+            "pictures": [_shown(dataset, pair["one"]), _shown(dataset, pair["other"])],
+            "how": _how_alike(pair),
+        }
+        for pair in pairs[:_PAIRS_SHOWN].to_dict("records")
+    ]
+
+
+def _how_alike(pair: dict[str, Any]) -> str:
+    if "likeness" not in pair:
+        return "The same subject"
+    if pair["exact"]:
+        return "Exact copies"
+    # A flip from left to right is one from top to bottom and half a turn.
+    degrees = abs(pair["degrees"])
+    degrees = min(degrees, 180 - degrees) if pair["mirrored"] else degrees
+    changes = ["flipped"] * pair["mirrored"] + [f"rotated by {degrees:.0f}°"] * (degrees > 1)
+    return ", ".join([f"Likeness {pair['likeness']:.2f}", *changes])
+
+
+def _sheet(dataset: Dataset, label: str) -> dict[str, Any]:
+    """A few whole stacks, then the middle slice of as many scans as fit."""
+    rows = dataset.manifest[dataset.manifest["label"] == label]
+    rows = rows.sort_values("slice", kind="stable") if "slice" in rows else rows
+    keys = [key for key in ("subject", "scan") if key in rows] or ["path"]
+    scans = [rows.index[places].to_numpy() for places in rows.groupby(keys).indices.values()]
+    middles = np.array([scan[len(scan) // 2] for scan in scans])
+    return {
+        "scans": len(scans),
+        "stacks": [
+            [_shown(dataset, row, 128) for row in _spread(scan, _SLICES_IN_A_STACK)]
+            for scan in scans[:_STACKS_FOR_A_CLASS]
+            if len(scan) > 1
+        ],
+        "middles": [
+            _shown(dataset, row, 128)
+            for row in _spread(middles, max(_ON_THE_SHEET // len(dataset.classes), 1))
+        ],
+    }
+
+
+def _spread(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]

@@ -1,0 +1,149 @@
+"""From a table's text to numbers, dates, visits and the facts about a person."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from adbench.data.tables import simplified
+from adbench.errors import InputError
+
+_ABSENT = {"", "na", "n/a", "#n/a", "nan", "null", ".", "-", "–", "?", "-1", "-4", "-4.0"}
+_NUMBER = r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?"
+_DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+_SEXES = {"m": "M", "male": "M", "man": "M", "f": "F", "female": "F", "w": "F", "woman": "F"}
+_FIRST_VISITS = {"sc": "0", "screening": "0", "bl": "00", "baseline": "00", "pre": "00"}
+
+#: The spellings of the columns that any table may add about a scan.
+ABOUT_A_SCAN = {
+    "age": "age ageyears ageatscan ageatvisit",
+    "sex": "sex gender mf ptgender",
+    "site": "site siteid centre center",
+    "field_strength": "fieldstrength fldstreng magneticfieldstrength",
+}
+
+
+def is_absent(text: str) -> bool:
+    return text.lower() in _ABSENT
+
+
+def parsed(table: pd.DataFrame, column: str, read: Callable[[str], Any], what: str) -> pd.Series:
+    """Absent cells, and all those of an absent column, become NaN. Nonsense names its line."""
+    texts = table.get(column, pd.Series("", table.index))
+    values = {}
+    for line, text in texts.drop_duplicates().items():
+        try:
+            values[text] = np.nan if is_absent(text) else read(text)
+        except (ValueError, OverflowError) as error:
+            raise InputError(
+                f"Line {line} of {table.attrs['file']} has '{text}' for {column}, which is not {what}."
+            ) from error
+    return texts.map(values)
+
+
+def number(text: str) -> float:
+    """No column here reaches a thousand with decimals, so a comma is a decimal point."""
+    text = unicodedata.normalize("NFKC", text)
+    if not re.fullmatch(_NUMBER, text, re.IGNORECASE):
+        raise ValueError(text)
+    return float(text.replace(",", "."))
+
+
+def _measure(text: str, unit: str, most: float) -> float:
+    value = number(re.sub(rf"\s*({unit})$", "", text, flags=re.IGNORECASE))
+    if not 0 <= value <= most:
+        raise ValueError(text)
+    return value
+
+
+def _age(text: str) -> float:
+    if band := re.fullmatch(r"(\d+)\s*[-–]\s*(\d+)", text):  # as anonymised BIDS sets give it
+        return (int(band[1]) + int(band[2])) / 2
+    return _measure(text.lstrip(">"), r"\+|y|yrs?|years?", 130)
+
+
+def about_scans(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with age, sex, site and field_strength as values, NaN where unknown."""
+    return table.assign(
+        age=parsed(table, "age", _age, "an age in years").astype(float),
+        # Numeric codes mean different things in different studies, so they stay as they are.
+        sex=parsed(table, "sex", lambda text: _SEXES.get(text.lower(), text.upper()), "a sex"),
+        site=one_spelling(parsed(table, "site", str, "a site")),
+        field_strength=parsed(
+            table, "field_strength", lambda text: _measure(text, "t|tesla( mri)?", 20), "in tesla"
+        ).astype(float),
+    )
+
+
+def dates(table: pd.DataFrame, column: str, order: str | None) -> pd.Series:
+    """``order`` is day_first or month_first, for a column whose own values do not settle it."""
+    if order not in (None, "day_first", "month_first"):
+        raise InputError(f"data.date_order must be day_first or month_first, not {order}.")
+    texts = table.get(column, pd.Series([], dtype=str)).drop_duplicates()
+    forms = {
+        line: found for line, text in texts.items() if (found := _DAY_OR_MONTH_FIRST.match(text))
+    }
+    day_first = any(int(form[1]) > 12 or form[2] == "." for form in forms.values())
+    month_first = any(int(form[3]) > 12 for form in forms.values())
+    doubtful = [line for line, form in forms.items() if int(form[1]) != int(form[3])]
+    if doubtful and not (day_first or month_first or order):
+        raise InputError(
+            f"Line {doubtful[0]} of {table.attrs['file']} has the date {texts[doubtful[0]]}, and nothing "
+            "shows whether the day or the month comes first. Add data.date_order=month_first or day_first."
+        )
+    day_first = not month_first and (day_first or order == "day_first")
+    what = (
+        f"a whole date, with the {'day' if day_first else 'month'} first like the others"
+        if forms
+        else "a whole date"
+    )
+    return pd.to_datetime(parsed(table, column, lambda text: _date(text, day_first), what))
+
+
+def _date(text: str, day_first: bool) -> datetime:
+    if re.fullmatch(r"\d{5}(\.\d+)?", text):  # a spreadsheet's day number
+        return datetime(1899, 12, 30) + timedelta(int(float(text)))
+    if form := _DAY_OR_MONTH_FIRST.match(text):
+        day, month = (form[1], form[3]) if day_first else (form[3], form[1])
+        year = "%Y" if len(form[4]) == 4 else "%y"
+        return datetime.strptime(f"{day} {month} {form[4]}", f"%d %m {year}")
+    # The parser fills what is missing from its default, so a whole date is the same under two.
+    one, other = (parser.parse(text, default=datetime(n, n, n), ignoretz=True) for n in (1, 3))
+    if one != other:
+        raise ValueError(text)
+    return datetime(one.year, one.month, one.day)
+
+
+def visit_order(name: str) -> str:
+    """Text that sorts visits by time: bl before m6, m6 before m12, and M00 equal to M000."""
+    plain = re.sub(r"^ses-", "", name.lower())
+    return _FIRST_VISITS.get(plain) or re.sub(r"\d+", lambda n: f"{int(n[0]):04d}", plain)
+
+
+def label_name(text: str) -> str:
+    """Numbers such as a CDR are one label however they are written."""
+    try:
+        return f"{number(text):g}"
+    except ValueError:
+        return " ".join(unicodedata.normalize("NFKC", text).split()).rstrip(".") or text
+
+
+def class_key(name: str) -> str:
+    """Case and separators do not tell classes apart, but a sign does: MCI+ is not MCI-."""
+    return re.sub(r"[\s_]+|(?<=[^\W\d])-(?=\w)", "", id_key(name)) if simplified(name) else name
+
+
+def id_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def one_spelling(names: pd.Series, key: Callable[[str], str] = id_key) -> pd.Series:
+    """Give names with one key their commonest spelling."""
+    counts = names.value_counts().sort_index(ascending=False).sort_values(kind="stable")
+    usual = {key(name): name for name in counts.index}
+    return names.map({name: usual[key(name)] for name in counts.index})

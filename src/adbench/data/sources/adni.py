@@ -1,0 +1,97 @@
+"""ADNI: a download from LONI, or one of the two slice sets on Kaggle that the papers used."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from adbench.data.cells import about_scans, dates
+from adbench.data.classes import CDR_CLASSES
+from adbench.data.dataset import Dataset
+from adbench.data.images import is_image
+from adbench.data.sources import loni
+from adbench.data.sources.class_folders import images_by_diagnosis
+from adbench.data.sources.collect import Download, Skip
+from adbench.data.sources.history import with_history
+from adbench.data.sources.label_tables import find_tables
+from adbench.data.volumes.scans import find_volumes
+from adbench.data.volumes.slicing import Slicing
+
+SUBJECT = re.compile(r"\d{3}_S_\d{4,5}(?!\d)", re.IGNORECASE)
+_DIAGNOSIS_COLUMNS = {"dx", "diagnosis", "dxcurren", "dxchange"}
+
+
+def read_adni(
+    root: Path | None,
+    table: Path | None = None,
+    max_days: int = 180,
+    horizon_months: int = 36,
+    date_order: str | None = None,
+    slicing: Slicing | None = None,
+    skip: Skip = (),
+) -> Dataset:
+    download = Download.at(root, "the ADNI download's folder or zip")
+    paths = download.tree.paths
+    if any(map(is_image, paths)) and not find_volumes(download.tree, paths):
+        return _read_slices(download, skip)
+    scans = loni.find_scans(download, _subject_in)
+    tables = find_tables(download, table, loni.COLUMNS)
+    scans = loni.one_for_each_visit(
+        download, loni.with_collection(download, scans, tables, date_order)
+    )
+    if clinical := [each for each in tables if _DIAGNOSIS_COLUMNS & set(each) and "date" in each]:
+        visits = pd.concat([_visits(each, date_order) for each in clinical], ignore_index=True)
+        loni.note_unused_visits(download, visits, scans)
+        scans = _with_demographics(with_history(scans, visits, max_days, horizon_months), visits)
+    else:
+        scans = loni.with_enrolment_groups(download, scans, "DXSUM or ADNIMERGE")
+    # Someone who moves to another site keeps their roster number.
+    names = scans.sort_values("day").groupby("subject")["name"].transform("first")
+    entries = scans.assign(subject=names, site=scans["name"].str[:3])
+    return download.dataset("ADNI", entries, slicing, skip, cohort="ADNI")
+
+
+def _subject_in(path: str) -> str | None:
+    return found[-1].upper() if (found := SUBJECT.findall(path)) else None
+
+
+def _visits(table: pd.DataFrame, date_order: str | None) -> pd.DataFrame:
+    about = about_scans(table)
+    return about[["age"]].assign(
+        subject=loni.people_in(table),
+        day=loni.as_days(dates(table, "date", date_order)),
+        diagnosis=loni.diagnoses_in(table),
+        sex=about["sex"].replace({"1": "M", "2": "F"}),
+    )
+
+
+def _with_demographics(scans: pd.DataFrame, visits: pd.DataFrame) -> pd.DataFrame:
+    """ADNIMERGE repeats the age at a person's first visit on all their rows."""
+    entry = (
+        visits.dropna(subset="age").sort_values("day").groupby("subject")[["age", "day"]].first()
+    )
+    entry = entry.reindex(scans["subject"]).set_axis(scans.index)
+    age = (entry["age"] + (scans["day"] - entry["day"]) / 365.25).round(1)
+    return scans.assign(
+        age=scans["age"].fillna(age),
+        sex=scans["sex"]
+        .astype(object)
+        .fillna(scans["subject"].map(visits.groupby("subject")["sex"].first())),
+    )
+
+
+def _read_slices(download: Download, skip: Skip) -> Dataset:
+    entries = images_by_diagnosis(
+        download, lambda name: name not in CDR_CLASSES, "CN, EMCI, MCI, LMCI, AD"
+    )
+    subjects = entries["path"].map(_subject_in)
+    if subjects.notna().any():
+        entries = entries.assign(
+            subject=subjects,
+            site=subjects.str[:3],
+            slice=entries["path"].str.extract(r"_S_\d{4,5}a(\d+)\.\w+$")[0].astype(float),
+        )
+    problem = "this copy's file names hold no subject IDs"
+    return download.dataset(
+        "ADNI slices", entries, None, skip, cohort="ADNI", subject_problem=problem
+    )

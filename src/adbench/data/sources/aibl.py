@@ -1,0 +1,130 @@
+"""AIBL: a download from LONI, with the tables of its data extract."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from adbench.data.cells import about_scans, dates, parsed
+from adbench.data.dataset import Dataset
+from adbench.data.sources import loni
+from adbench.data.sources.collect import Download, Skip
+from adbench.data.sources.history import DAYS_IN_A_MONTH, with_history
+from adbench.data.sources.label_tables import find_tables
+from adbench.data.volumes.slicing import Slicing
+from adbench.errors import InputError
+
+_MRI_TABLE = re.compile(r"mri(3?)meta[^/]*$", re.IGNORECASE)
+
+
+def read_aibl(
+    root: Path | None,
+    table: Path | None = None,
+    max_days: int = 180,
+    horizon_months: int = 36,
+    date_order: str | None = "month_first",
+    slicing: Slicing | None = None,
+    skip: Skip = (),
+) -> Dataset:
+    download = Download.at(root, "the AIBL download's folder or zip")
+    scans = loni.find_scans(download, subject_in)
+    tables = find_tables(download, table, loni.COLUMNS)
+    scans = loni.one_for_each_visit(
+        download, loni.with_collection(download, scans, tables, date_order)
+    )
+    if clinical := [each for each in tables if {"dxcurren", "visit"} <= set(each)]:
+        exams = _exams(tables, date_order)
+        visits = _dated_visits(clinical, exams)
+        loni.note_unused_visits(download, visits, scans)
+        scans = with_history(scans, visits, max_days, horizon_months)
+        scans = scans.merge(exams.drop_duplicates(["subject", "day"]), "left", ["subject", "day"])
+    else:
+        scans = loni.with_enrolment_groups(download, scans, "aibl_pdxconv")
+    scans = _with_demographics(scans, [each for each in tables if "born" in each])
+    # A bare number could equal an ADNI roster number.
+    entries = scans.assign(subject=[f"AIBL_{rid}" for rid in scans["subject"]])
+    return download.dataset("AIBL", entries, slicing, skip, cohort="AIBL")
+
+
+def subject_in(path: str) -> str | None:
+    series = loni.SERIES.search(path)
+    if series and (series["folder"] or "").isdigit():
+        return series["folder"]
+    return found[1] if (found := re.search(r"/AIBL_(\d+)_[^/]*$", path, re.IGNORECASE)) else None
+
+
+def _months(table: pd.DataFrame) -> pd.Series:
+    def since_baseline(code: str) -> float:
+        found = re.fullmatch(r"bl|m(\d+)", code, re.IGNORECASE)
+        return float(found[1] or 0) if found else np.nan
+
+    return parsed(table, "visit", since_baseline, "a visit code").astype(float)
+
+
+def _exams(tables: list[pd.DataFrame], date_order: str | None) -> pd.DataFrame:
+    """When each visit's MRI took place. The 1.5 T and 3 T scans are in separate tables."""
+    exams = [
+        pd.DataFrame(
+            {
+                "subject": loni.people_in(table),
+                "month": _months(table),
+                "day": loni.as_days(dates(table, "date", date_order)),
+                "site": about_scans(table)["site"],
+                "field_strength": 3.0 if kind[1] else 1.5,
+            }
+        )
+        for table in tables
+        if (kind := _MRI_TABLE.search(table.attrs["file"]))
+    ]
+    if not exams:
+        raise InputError(
+            "aibl_pdxconv has no dates, so its visits are matched to scans through aibl_mrimeta and "
+            "aibl_mri3meta, and neither was found. Keep the data extract's tables together."
+        )
+    return pd.concat(exams).dropna(subset=["subject", "month", "day"])
+
+
+def _dated_visits(clinical: list[pd.DataFrame], exams: pd.DataFrame) -> pd.DataFrame:
+    visits = pd.concat(
+        pd.DataFrame(
+            {
+                "subject": loni.people_in(each),
+                "month": _months(each),
+                "diagnosis": loni.diagnoses_in(each),
+            }
+        )
+        for each in clinical
+    ).merge(exams[["subject", "month", "day"]], "left", ["subject", "month"])
+    # A visit with no MRI still tells how the person fared, at the time that its code implies.
+    start = (
+        (exams["day"] - exams["month"] * DAYS_IN_A_MONTH)
+        .groupby(exams["subject"].to_numpy())
+        .first()
+    )
+    planned = visits["subject"].map(start) + visits["month"] * DAYS_IN_A_MONTH
+    return visits.assign(day=visits["day"].fillna(planned))
+
+
+def _with_demographics(scans: pd.DataFrame, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    def year(text: str) -> float:
+        return float(found[0]) if (found := re.search(r"\d{4}", text)) else np.nan
+
+    for table in tables:
+        facts = pd.DataFrame(
+            {
+                "born": parsed(table, "born", year, "a year"),
+                "sex": about_scans(table)["sex"].replace({"1": "M", "2": "F"}),
+            }
+        )
+        facts = (
+            facts.groupby(loni.people_in(table))
+            .first()
+            .reindex(scans["subject"])
+            .set_axis(scans.index)
+        )
+        age = pd.to_datetime(scans["day"], unit="D").dt.year - facts["born"]
+        scans = scans.assign(
+            age=scans["age"].fillna(age), sex=scans["sex"].astype(object).fillna(facts["sex"])
+        )
+    return scans

@@ -1,0 +1,72 @@
+"""What the paths say in a download that has a folder for each class."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from adbench.data.classes import diagnosis_named
+from adbench.data.files import ARCHIVE
+from adbench.data.images import is_image
+from adbench.data.omissions import UNUSED
+from adbench.data.sources.collect import Download
+
+_SPLITS = {"train": "train(ing)?", "val": "val(id(ation)?)?", "test": "test(ing)?"}
+
+
+def split_named(name: str) -> str | None:
+    return next(
+        (
+            split
+            for split, form in _SPLITS.items()
+            if re.fullmatch(rf"{form}([ _-]?(set|data))?", name.lower())
+        ),
+        None,
+    )
+
+
+def split_of(folders: Iterable[str]) -> str | None:
+    return next(filter(None, map(split_named, reversed(list(folders)))), None)
+
+
+def diagnosis_of_folder(name: str) -> str | None:
+    return diagnosis_named(re.sub(r"^final|jpe?g$", "", name, flags=re.IGNORECASE))
+
+
+def unpacked_first(paths: list[str]) -> list[str]:
+    """People keep an archive beside its contents, so archives count only where nothing is unpacked."""
+    return [path for path in paths if not ARCHIVE.search(path)] or paths
+
+
+def note_other_files(download: Download, used: Iterable[str]) -> None:
+    others = {_outermost(path) for path in set(download.tree.paths) - set(used)}
+    download.omissions.add(UNUSED, others, "files that this source does not read")
+
+
+def _outermost(path: str) -> str:
+    return path[: found.end()] if (found := ARCHIVE.search(path)) else path
+
+
+def images_by_diagnosis(
+    download: Download, accepts: Callable[[str], bool], folders_are: str
+) -> pd.DataFrame:
+    """Every image, labelled by the nearest folder above it that names an accepted diagnosis."""
+    paths = unpacked_first([path for path in download.tree.paths if is_image(path)])
+    note_other_files(download, paths)
+    about: dict[str, tuple[str | None, str | None, str]] = {}
+    rows = []
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        if folder not in about:
+            parts = (download.tree.root.resolve().name, *PurePosixPath(folder).parts)
+            labels = [diagnosis_of_folder(part) for part in parts]
+            at = max(
+                (at for at, label in enumerate(labels) if label and accepts(label)), default=None
+            )
+            below = "" if at is None else "/".join(parts[at + 1 :])
+            about[folder] = (None if at is None else labels[at]), split_of(parts[1:]), below
+        label, split, below = about[folder]
+        rows.append((path, label, split, f"{split}/{label}/{below}/{name}"))
+    table = pd.DataFrame(rows, columns=["path", "label", "split", "tail"], dtype=object)
+    return table.assign(why=f"it is in none of the class folders ({folders_are})")

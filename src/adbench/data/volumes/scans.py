@@ -1,0 +1,121 @@
+"""Finding the volumes in a tree, and turning them into cached slices."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from adbench.data.archives import DAMAGED
+from adbench.data.cache import Arrays, cached_arrays, in_parallel
+from adbench.data.files import FileTree
+from adbench.data.volumes.dicom import read_dicom
+from adbench.data.volumes.nifti import NIFTI, files_of, read_nifti
+from adbench.data.volumes.slicing import Slicing
+from adbench.data.volumes.volume import Volume
+from adbench.errors import listing
+
+
+def find_volumes(tree: FileTree, paths: Iterable[str]) -> dict[str, list[str]]:
+    """Each volume's path with its files. An Analyze pair counts once, and a DICOM series is its folder."""
+    volumes: dict[str, list[str]] = {}
+    for path in paths:
+        if NIFTI.search(path):
+            volumes.setdefault(files_of(path)["image"], []).append(path)
+        elif _is_dicom(tree, path):
+            volumes.setdefault(path.rpartition("/")[0], []).append(path)
+    return volumes
+
+
+def _is_dicom(tree: FileTree, path: str) -> bool:
+    name = PurePosixPath(path.lower())
+    if name.suffix in (".dcm", ".dicom", ".ima"):
+        return True
+    if name.name == "dicomdir" or name.suffix.strip(".0123456789"):
+        return False
+    try:  # scanners also write names such as IM0001, or a bare UID
+        with tree.open(path) as file:
+            return file.read(132)[128:] == b"DICM"
+    except (OSError, *DAMAGED):
+        return False
+
+
+class Scans:
+    def __init__(self, tree: FileTree, slicing: Slicing) -> None:
+        self._tree, self._slicing = tree, slicing
+        self._settings = slicing.key()
+        self._sliced = lru_cache(maxsize=16)(self._cached_slices)
+
+    def slice_all(self, paths: Sequence[str]) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+        """A row for each slice, what is wrong with each volume that gave none, and notes."""
+        rows, problems = [], {}
+        doubted: dict[str, list[str]] = {}
+        for path, facts in zip(
+            paths, in_parallel(self._facts, paths, "Slicing scans"), strict=True
+        ):
+            if isinstance(facts, str):
+                problems[path] = facts
+                continue
+            for doubt in facts.pop("doubts"):
+                doubted.setdefault(doubt, []).append(path)
+            for index, digest in enumerate(facts.pop("digests")):
+                rows.append({"volume": path, "slice": index, "digest": digest} | facts)
+        notes = [
+            f"{len(some):,} scans {doubt} ({listing(some, 3)})." for doubt, some in doubted.items()
+        ]
+        columns = ["volume", "slice", "digest", "size", "format", "field_strength"]
+        return pd.DataFrame(rows, columns=columns), problems, notes
+
+    def exists(self, path: str) -> bool:
+        named = files_of(path).values()
+        return any(map(self._tree.is_file, named)) or bool(self._tree.below(path))
+
+    def picture(self, path: str) -> Image.Image:
+        volume, _, index = path.rpartition("#")
+        return Image.fromarray(self._sliced(volume)["slices"][int(index)])
+
+    def _facts(self, path: str) -> dict | str:
+        try:
+            return json.loads(str(self._sliced(path)["facts"]))
+        except OSError as error:
+            if error.filename and not str(error.filename).startswith(str(self._tree.root)):
+                raise  # the cache is at fault, not the scan
+            return error.strerror or str(error)
+
+    def _cached_slices(self, path: str) -> Arrays:
+        files = self._files(path)
+
+        def compute() -> Arrays:
+            volume = self._read(path, files)
+            slices = self._slicing(volume)
+            facts = {
+                "size": "×".join(map(str, volume.values.shape)),
+                "format": volume.format,
+                "field_strength": volume.field_strength,
+                "doubts": volume.doubts,
+                "digests": [hashlib.sha256(picture).hexdigest() for picture in slices],
+            }
+            return {"slices": slices, "facts": np.array(json.dumps(facts))}
+
+        return cached_arrays(
+            "scans", (self._settings, [self._tree.stamp(each) for each in files]), compute
+        )
+
+    def _files(self, path: str) -> list[str]:
+        if NIFTI.search(path):
+            files = list(files_of(path).values())
+            if absent := [file for file in files if not self._tree.is_file(file)]:
+                raise OSError(f"{PurePosixPath(absent[0]).name} is missing")
+            return files
+        inside = [path] if self._tree.is_file(path) else self._tree.below(path)
+        files = [file for file in inside if _is_dicom(self._tree, file)]
+        if not files:
+            raise OSError("it is no image, NIfTI or Analyze volume, or folder of DICOM files")
+        return [file for file in files if file.rpartition("/")[0] == path] or files
+
+    def _read(self, path: str, files: list[str]) -> Volume:
+        return read_nifti(self._tree, path) if NIFTI.search(path) else read_dicom(self._tree, files)

@@ -1,0 +1,59 @@
+"""A 3-D scan in memory, in one canonical orientation."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from nibabel import orientations
+
+MAX_VOXELS = 640**3
+FEWEST_SLICES = 8
+
+
+@dataclass(frozen=True)
+class Volume:
+    """The array's axes run, as nearly as they can, to the right, the front and the top.
+
+    ``affine`` maps its indices to millimetres in those directions.
+    """
+
+    values: np.ndarray
+    affine: np.ndarray
+    format: str
+    field_strength: float | None = None
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """Raises OSError. Call it before any voxel is read."""
+    size = "×".join(map(str, shape))
+    if math.prod(map(int, shape)) > MAX_VOXELS:
+        raise OSError(f"its {size} voxels are more than the limit of 640×640×640")
+    if any(side != 1 for side in shape[3:]):
+        raise OSError(f"it is a series of volumes ({size}), where one is expected")
+    if len(shape) < 3 or min(shape[:3]) < FEWEST_SLICES:
+        raise OSError(f"it is too thin for a volume ({size})")
+
+
+def canonical(
+    values: np.ndarray,
+    affine: np.ndarray,
+    format: str,
+    field_strength: float | None = None,
+    doubts: tuple[str, ...] = (),
+) -> Volume:
+    if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        raise OSError("its orientation matrix is not usable")
+    values = values.reshape(values.shape[:3])
+    turn = orientations.io_orientation(affine)
+    affine = affine @ orientations.inv_ornt_aff(turn, values.shape)
+    values = np.array(orientations.apply_orientation(values, turn), np.float32, order="C")
+    if not (finite := np.isfinite(values)).all():
+        values[~finite] = 0
+        doubts = (*doubts, "had NaN or infinite voxels, which were set to 0")
+    return Volume(values, affine, format, field_strength, doubts)
