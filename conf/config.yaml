@@ -10,7 +10,7 @@ defaults:
   - selector: none
   - head: none
   - search: none
-  - xai: none
+  - xai: default
   - model: cnn3
   - data: synthetic
   - external: none
@@ -52,8 +52,10 @@ trainer:
 
 hydra:
   output_subdir: null
+  callbacks:
+    sweep: {_target_: adbench.sweep.Sweep}
   run:
     dir: .
   sweep:
-    dir: ${results_dir}/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    dir: ${results_dir}/sweeps/${now:%Y-%m-%d_%H-%M-%S.%f}
     subdir: .

@@ -19,7 +19,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 keep_freed_memory()
 
-TINY = ("data.subjects=[6,6,0,6]", "data.slices=3", "protocol.folds=3", "trainer.accelerator=cpu")
+TINY = (
+    "data.subjects=[6,6,0,6]",
+    "data.slices=3",
+    "protocol.folds=3",
+    "trainer.accelerator=cpu",
+    "xai=none",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,2 +1,2 @@
-# No explanations.
+defaults: [default, _self_]
 methods: []

@@ -34,7 +34,7 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         from adbench.launch import launch
 
-        launch(arguments)
+        return launch(arguments)
     return 0
 
 

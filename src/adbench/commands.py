@@ -29,7 +29,22 @@ def _audit(parser: ArgumentParser) -> Callable[[Namespace], int]:
     return start
 
 
-COMMANDS = {"audit": _audit}
+def _compare(parser: ArgumentParser) -> Callable[[Namespace], int]:
+    parser.description = "A leaderboard of all runs under these folders."
+    parser.add_argument("folders", type=_path, nargs="+", metavar="DIR")
+    parser.add_argument("--out", type=_path, metavar="DIR", help="by default the first folder")
+
+    def start(given: Namespace) -> int:
+        from adbench.compare.leaderboard import write_leaderboard
+        from adbench.compare.records import find_runs
+
+        print(write_leaderboard(list(find_runs(given.folders)), given.out or given.folders[0]))
+        return 0
+
+    return start
+
+
+COMMANDS = {"audit": _audit, "compare": _compare}
 
 
 def run_command(name: str, arguments: list[str]) -> int:

@@ -48,9 +48,7 @@ def opening_lines(folder: RunFolder) -> str:
     machine = (
         f"Running on {provenance['hardware']['device']} at precision {provenance['precision']}."
     )
-    leak = statements.leak_line(
-        config["protocol"]["name"], leakage(folder.splits(), bool(data["subjects"]))
-    )
+    leak = statements.leak_line(config["protocol"]["name"], leakage(folder))
     return "\n".join(
         [
             statements.subject_line(config, data),

@@ -3,8 +3,12 @@
 import logging
 import os
 import sys
+import traceback
 import warnings
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import hydra
 from hydra.conf import HydraConf
@@ -13,36 +17,59 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from adbench.config import Config, composition_errors, resolve, value_at
-from adbench.errors import AdbenchError
-from adbench.overrides import VERBATIM, for_hydra, with_first_choices
+from adbench.errors import AdbenchError, storage_error
+from adbench.overrides import VERBATIM, for_a_sweep, for_hydra
+from adbench.sweep import Sweep, finish_sweep, note_job
 from adbench.usage import CONF_DIR
 
 
-def launch(arguments: list[str]) -> None:
+def launch(arguments: list[str]) -> int:
     sweep = bool({"-m", "--multirun"} & set(arguments))
-    arguments = with_first_choices(arguments) if sweep else arguments
+    arguments = for_a_sweep(arguments) if sweep else arguments
     sys.argv = ["adbench", *(for_hydra(argument, sweep) for argument in arguments)]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting 1
     # Read when torch loads. Huge pages make the first touch of a large tensor far cheaper.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    Sweep.folder = None
     with composition_errors():
         hydra.main(str(CONF_DIR), "config", version_base="1.3")(_job)()
+    return finish_sweep(Sweep.folder) if Sweep.folder else 0
 
 
 def _job(composed: DictConfig) -> None:
     job = HydraConfig.get()
-    sweep = job.mode == RunMode.MULTIRUN
+    if job.mode == RunMode.MULTIRUN:
+        _sweep_job(composed, job)
+    else:
+        _run(composed, job)
+
+
+def _sweep_job(composed: DictConfig, job: HydraConf) -> None:
+    """A job that fails is noted and does not raise, so that the others go on."""
+    facts: dict[str, Any] = {
+        "job": composed.job,
+        "overrides": " ".join(job.overrides.task),
+        "folder": None,
+    }
+
+    def note(code: int, error: str = "") -> None:
+        note_job(job.sweep.dir, job.job.num, **facts, code=code, error=error)
+
+    def located(folder: Path) -> None:
+        facts["folder"] = str(folder)
+        note(1, "killed")  # which stands if nothing overwrites it
+
     try:
-        with composition_errors():
-            config = resolve(composed, job.runtime.choices)
-        if sweep and config["run_dir"] is not None:
-            config |= {"results_dir": config["run_dir"], "run_dir": None}
-        _run(config, _repeating_command(job, config))
-    except AdbenchError as error:
-        if not sweep:
-            sys.exit(error.show())
-        error.show(f"job {job.job.num}: ")
-        raise  # Hydra goes on with the other jobs, and raises the first error again at the end
+        note(1, "killed")
+        _run(composed, job, located)
+    except (AdbenchError, OSError) as error:
+        failure = error if isinstance(error, AdbenchError) else storage_error(error)
+        note(failure.show(f"job {job.job.num}: "), failure.text())
+    except Exception as error:
+        traceback.print_exc()
+        note(1, repr(error))
+    else:
+        note(0)
 
 
 def _repeating_command(job: HydraConf, config: Config) -> list[str]:
@@ -62,7 +89,9 @@ def _repeating_command(job: HydraConf, config: Config) -> list[str]:
     return command
 
 
-def _run(config: Config, command: list[str]) -> None:
+def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object] = id) -> None:
+    with composition_errors():
+        config = resolve(composed, job.runtime.choices)
     if config["job"] == "segment":
         from adbench.segmentation_job import score_segmenters
 
@@ -75,7 +104,7 @@ def _run(config: Config, command: list[str]) -> None:
     keep_freed_memory()
     _quieten_lightning()
     say = partial(print, flush=True)
-    say(closing_table(run(config, command, say)))
+    say(closing_table(run(config, _repeating_command(job, config), say, located)))
 
 
 def _quieten_lightning() -> None:

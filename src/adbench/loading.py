@@ -24,8 +24,14 @@ def load_method(run_dir: str | Path, fold: int = 0, trusted: bool = False) -> Me
     optimisers are built unless the run is ``trusted``, which a run of your own network has to be.
     """
     folder = RunFolder(Path(run_dir))
+    method = unfitted_method(folder, fold, trusted)
+    method.load_state_dict(load_file(folder.weights(fold)))
+    return method.eval()
+
+
+def unfitted_method(folder: RunFolder, fold: int, trusted: bool) -> Method:
     if not folder.fold_finished(fold):
-        raise InputError(f"{run_dir} holds no finished fold {fold}.")
+        raise InputError(f"{folder.path} holds no finished fold {fold}.")
     stored = with_values(folder.config(), folder.fit(fold)["tuned"])
     config = {key: _without_downloads(stored[key]) for key in (*_BUILT, "choices")}
     for key, value in entries(config):
@@ -33,9 +39,7 @@ def load_method(run_dir: str | Path, fold: int = 0, trusted: bool = False) -> Me
         suspect = "${" in str(value) or (key == "_target_" and not _is_harmless(str(value)))
         if suspect and not trusted:
             raise InputError(f"This run would call {value}. If you trust it, pass trusted=True.")
-    method = build_method(config, len(folder.provenance()["data"]["classes"]))
-    method.load_state_dict(load_file(folder.weights(fold)))
-    return method.eval()
+    return build_method(config, len(folder.provenance()["data"]["classes"]))
 
 
 def _without_downloads(node: Any) -> Any:

@@ -26,13 +26,14 @@ def for_hydra(argument: str, sweep: bool = False) -> str:
     return argument
 
 
-def with_first_choices(arguments: list[str]) -> list[str]:
-    """Put a swept group's first choice before it, as in ``model=a model=a,b``.
+def for_a_sweep(arguments: list[str]) -> list[str]:
+    """Make run_dir the jobs' parent, and put a swept group's first choice before it: ``model=a model=a,b``.
 
     Hydra first composes a sweep without its swept groups, and would refuse a setting that only they have.
     """
     expanded = []
-    for argument in arguments:
+    for argument in sorted(arguments, key=lambda each: each.startswith("run_dir=")):
+        argument = re.sub(r"^run_dir=(?!null$)", "results_dir=", argument)
         first = re.match(r"(\w+)=\w+(?=,)", argument)
         expanded += [first[0], argument] if first and first[1] in GROUPS else [argument]
     return expanded

@@ -21,7 +21,7 @@ from adbench.errors import InputError, listing
 from adbench.methods.base import Method, ProgressHook, Training
 from adbench.methods.training import make_trainer
 from adbench.preparation import prepare_data
-from adbench.storage import fingerprint
+from adbench.storage import derive_seed, fingerprint
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Plan:
     @property
     def folds(self) -> list[int]:
         return self.splits["fold"].unique().tolist()
+
+    def seed(self, fold: int) -> int:
+        """Each fold has its own, so that it gives the same result when it is run alone."""
+        return derive_seed("fit", self.config["seed"], fold)
 
     def rows(self, fold: int, role: str) -> Rows:
         table = self.splits[(self.splits["fold"] == fold) & (self.splits["role"] == role)]
@@ -98,6 +102,7 @@ def make_plan(config: Config) -> Plan:
     protocol: Protocol = build(config, "protocol")
     augment: Augment = build(config, "augment")
     trainer = _check_training_settings(config)
+    build(config, "xai")
 
     dataset = prepare_data(config, protocol)
     splits = protocol.split(dataset, config["split_seed"], bool(augment))

@@ -3,38 +3,48 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import nibabel
 import pandas as pd
 import torch
 
+from adbench.assembly import own_code
 from adbench.config import Config, build, with_values
 from adbench.console import RunProgress, opening_lines
+from adbench.data.familiarity import describe_training
 from adbench.data.splits import TEST
 from adbench.errors import DivergedError, InputError
 from adbench.evaluation.cost import measure_model
 from adbench.evaluation.summary import summarise
-from adbench.methods.base import ProgressHook
+from adbench.methods.base import Method, ProgressHook
 from adbench.methods.inference import probabilities
 from adbench.methods.reuse import Reuse
 from adbench.plan import Plan, make_plan
 from adbench.provenance import provenance
 from adbench.report.page import write_report
 from adbench.run_folder import RunFolder
-from adbench.storage import atomic, derive_seed
+from adbench.storage import atomic
 from adbench.tuning import search_space, tune
 from adbench.weights import save_tensors
 
 
 def run(
-    config: Config, command: Sequence[str] = (), say: Callable[[str], None] = print
+    config: Config,
+    command: Sequence[str] = (),
+    say: Callable[[str], None] = print,
+    located: Callable[[Path], object] = id,
 ) -> RunFolder:
-    """Fit and test every requested fold that the run's folder does not hold yet."""
+    """Fit and test every requested fold that the run's folder does not hold yet.
+
+    ``located`` hears of the folder as soon as it is known, and so even if the run then fails.
+    """
     plan = make_plan(config)
-    _check_model(plan)
+    reads_images = _checked_method(plan).reads_images
     folder = RunFolder.for_settings(config, plan.folder_name())
     with folder.claim(plan.identity()):
+        located(folder.path)
         if folder.finished:
             say("This run has already finished.")
             return folder
@@ -42,6 +52,12 @@ def run(
         say(opening_lines(folder))
         try:
             _run_folds(plan, folder)
+            if plan.config["xai"]["methods"] and reads_images:
+                from adbench.explanation_job import (
+                    explain_run,
+                )  # its libraries take seconds to load
+
+                explain_run(plan, folder)
             metrics = summarise(folder)
             write_report(folder, metrics)
         except DivergedError as error:
@@ -58,7 +74,7 @@ def run(
     return folder
 
 
-def _check_model(plan: Plan) -> None:
+def _checked_method(plan: Plan) -> Method:
     """Try the method on blank images before anything is written."""
     search_space(plan.config)
     method, size = plan.new_method(), plan.config["input_size"]
@@ -73,11 +89,14 @@ def _check_model(plan: Plan) -> None:
         raise InputError(
             f"The model cannot take images of {size}×{size} (input_size): {error}"
         ) from error
+    return method
 
 
 def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
     folder.write_json(
-        "provenance.json", provenance(plan.identity(), command, plan.dataset, plan.trainer)
+        "provenance.json",
+        provenance(plan.identity(), command, plan.dataset, plan.trainer)
+        | {"code": own_code(plan.config)},
     )
     folder.write_config(plan.config)
     folder.write_table("manifest.csv", plan.dataset.manifest)
@@ -104,8 +123,7 @@ def _run_folds(plan: Plan, folder: RunFolder) -> None:
 
 
 def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -> None:
-    # Each fold has its own seed, so that it gives the same result when it is run alone.
-    seed = derive_seed("fit", plan.config["seed"], fold)
+    seed = plan.seed(fold)
     started, search = time.perf_counter(), Reuse()
     training = plan.training(seed, progress)
     if trials := tune(plan, fold, seed, training.part(0, 0.7).progress, search):
@@ -116,7 +134,8 @@ def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) 
     torch.manual_seed(seed)
     method = plan.new_method()
     started = time.perf_counter()
-    record = method.fit(plan.training_side(fold), training)
+    data = plan.training_side(fold)
+    record = method.fit(data, training)
     training_seconds = searched + time.perf_counter() - started + record.reused_seconds
 
     progress(1, "testing")
@@ -129,6 +148,7 @@ def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) 
     predictions[[f"p_{name}" for name in plan.dataset.classes]] = chances
     folder.write_table(f"folds/{fold}/predictions.csv", predictions)
     save_tensors(method.state_dict(), folder.weights(fold))
+    save_tensors(describe_training(data.train), folder.training_images(fold))
     fit: dict[str, Any] = asdict(record) | {
         "tuned": trials[0]["settings"] if trials else {},
         "trials": trials,

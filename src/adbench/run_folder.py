@@ -18,7 +18,6 @@ from adbench.storage import write_text
 FORMAT = 1
 _TEXT_COLUMNS = (
     "path",
-    "original",
     "subject",
     "label",
     "scan",
@@ -54,11 +53,27 @@ class RunFolder:
     def weights(self, fold: int) -> Path:
         return self.path / "folds" / str(fold) / "weights.safetensors"
 
+    def training_images(self, fold: int) -> Path:
+        return self.weights(fold).with_name("training_images.safetensors")
+
+    def saliency(self, fold: int) -> Path:
+        return self.weights(fold).with_name("saliency.safetensors")
+
+    def explanations(self) -> dict[str, Any] | None:
+        return (
+            self._json("explanations.json") if (self.path / "explanations.json").exists() else None
+        )
+
+    def status(self) -> dict[str, str]:
+        return self._json("status.json")
+
     def fold_finished(self, fold: int) -> bool:
         return (self.path / f"folds/{fold}/fit.json").exists()
 
     def config(self) -> dict[str, Any]:
-        return yaml.safe_load((self.path / "config.yaml").read_text(encoding="utf-8"))
+        return yaml.load(
+            (self.path / "config.yaml").read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        )
 
     def provenance(self) -> dict[str, Any]:
         return self._json("provenance.json")
@@ -73,12 +88,7 @@ class RunFolder:
         return self._table("manifest.csv")
 
     def splits(self) -> pd.DataFrame:
-        """splits.csv, and in ``original`` the manifest path that each row shows or was copied from."""
-        splits = self._table("splits.csv")
-        is_original = splits["path"].isin(self.manifest()["path"])
-        return splits.assign(
-            original=splits["path"].where(is_original, splits["path"].str.rpartition("#")[0])
-        )
+        return self._table("splits.csv")
 
     def predictions(self, fold: int | None = None) -> pd.DataFrame:
         return self._table("predictions.csv" if fold is None else f"folds/{fold}/predictions.csv")

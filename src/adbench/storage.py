@@ -40,3 +40,10 @@ def atomic(target: Path) -> Iterator[Path]:
 def write_text(target: Path, text: str) -> None:
     with atomic(target) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def relative_path(target: Path, start: Path) -> Path:
+    try:
+        return Path(os.path.relpath(target.resolve(), start.resolve()))
+    except ValueError:  # on another drive
+        return target.resolve()

@@ -18,6 +18,7 @@ GROUPS = (
     "selector",
     "head",
     "search",
+    "xai",
 )
 
 _USAGE = """\
@@ -29,6 +30,7 @@ Usage:
   adbench -m model=cnn3,frcnn seed=0,1,2       a sweep
   adbench -m experiment=khan_alpha data=...    one of a paper's tables
   adbench audit PATH [--out DIR]               who is in this data set, and does its split leak?
+  adbench compare DIR... [--out DIR]           a leaderboard of all runs under the folders
   adbench [KEY=VALUE...] --cfg job --resolve   show every setting, and stop
   adbench --config-dir DIR model=NAME          your own network, from DIR/model/NAME.yaml
 

@@ -141,7 +141,7 @@ def test_a_date_is_read_rightly_or_refused_as_ambiguous(days, form):
 
 def test_visits_sort_by_time():
     visits = ["sc", "bl", "m6", "ses-M012", "m108"]
-    assert sorted(visits[::-1], key=visit_order) == visits
+    assert sorted(set(visits), key=visit_order) == visits
 
 
 @given(st.text("'=+-@a1 \t"))

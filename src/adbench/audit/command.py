@@ -1,6 +1,5 @@
 """adbench audit: from a path to its findings, on the screen and in files."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from adbench.config import build, compose
 from adbench.data.sources.detect import detect_source
 from adbench.errors import InputError
 from adbench.spreadsheets import to_csv
-from adbench.storage import write_text
+from adbench.storage import relative_path, write_text
 
 _MARKS = {LEAK: "LEAK   ", SOUND: "ok     "}
 _KEPT = ["path", "label", "subject", "scan", "slice", "age", "sex", "site", "field_strength"]
@@ -50,10 +49,7 @@ def _subjects(manifest: pd.DataFrame, base: Path, out: Path) -> pd.DataFrame:
         path=files,
         slice=rows.reindex(columns=["slice"])["slice"].where(files == rows["path"]).astype("Int64"),
     )
-    try:
-        prefix = Path(os.path.relpath(base.resolve(), out.resolve()))
-    except ValueError:  # on another drive
-        prefix = base.resolve()
+    prefix = relative_path(base, out)
     rows = rows.drop_duplicates("path")
     rows["path"] = [(prefix / path).as_posix() for path in rows["path"]]
     return rows[

@@ -1,7 +1,9 @@
 """What every source returns: a manifest, and each row's picture."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from adbench.data.cache import Pictures, Pixels
@@ -26,6 +28,7 @@ class Dataset:
     slices_per_subject: int | None = None  # set by a source whose subjects must come from pixels
     subject_problem: str = "the data names no subjects"
     notes: tuple[str, ...] = ()
+    planted: Mapping[str, np.ndarray] = field(default_factory=dict)  # a phantom's atrophy, by path
     omissions: Omissions = field(default_factory=Omissions)
 
     @property

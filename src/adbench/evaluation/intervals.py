@@ -1,5 +1,7 @@
 """95% intervals that treat people, not images, as the independent observations."""
 
+from typing import Any
+
 import numpy as np
 from scipy.stats import beta
 
@@ -8,6 +10,15 @@ TAIL = 0.025
 TINY_CLASS = 10  # with fewer people, resampling alone understates the uncertainty
 
 Estimate = dict[str, float | None]
+
+
+def refit_allowance(auroc: Any) -> Any:
+    """The factor by which refitting widens an interval, as benchmarks/coverage.py finds it.
+
+    In cross-validation each person trains the models that test the others, which ties their errors
+    together. The less there is to learn, the more a model is made of who happened to train it.
+    """
+    return np.interp(np.nan_to_num(auroc), [0.6, 0.75], [1.35, 1.15])
 
 
 def estimate(value: float, low: float, high: float) -> Estimate:
@@ -40,16 +51,22 @@ def binomial_estimate(share: float, people: int) -> Estimate:
     return estimate(share, pessimistic[0], optimistic[1])
 
 
-def resample_people(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """How often each person is drawn: (RESAMPLES, people). A tiny class keeps its size."""
+def resample_people(classes: np.ndarray, rng: np.random.Generator, widen: float = 1) -> np.ndarray:
+    """The weight of each person: (RESAMPLES, people). A tiny class keeps its size.
+
+    Fewer draws than people, each weighing more, widen every metric's interval by one factor.
+    """
     strata = np.where(np.bincount(classes)[classes] < TINY_CLASS, classes, -1)
     draws = np.empty((RESAMPLES, len(classes)), np.float32)
     for stratum in np.unique(strata):
         members = np.flatnonzero(strata == stratum)
-        for row in draws:
-            row[members] = np.bincount(
-                rng.integers(len(members), size=len(members)), minlength=len(members)
-            )
+        count = max(1, round(len(members) / widen**2))
+        picks = (
+            rng.integers(len(members), size=(RESAMPLES, count))
+            + len(members) * np.arange(RESAMPLES)[:, None]
+        )
+        counts = np.bincount(picks.ravel(), minlength=RESAMPLES * len(members))
+        draws[:, members] = counts.reshape(RESAMPLES, -1) * (len(members) / count)
     return draws
 
 

@@ -16,13 +16,14 @@ def score(
     natural_chances: np.ndarray,
     person: np.ndarray,
     unit: str = "people",
+    widen: float = 1,
 ) -> dict[str, Any]:
     """``person`` numbers each row's person from 0. Calibration is judged on ``natural_chances``."""
     rng = np.random.default_rng(0)
     by_person = np.zeros((person.max() + 1, len(classes), len(classes)))
     np.add.at(by_person, (person, labels, chances.argmax(axis=1)), 1)
     people = by_person.any(axis=2).sum(axis=0)
-    resampled = intervals.resample_people(by_person.sum(axis=2).argmax(axis=1), rng)
+    resampled = intervals.resample_people(by_person.sum(axis=2).argmax(axis=1), rng, widen)
     draws = np.vstack([np.ones(len(by_person)), resampled])  # row 0 is the sample itself
     confusions = np.tensordot(draws, by_person, 1)
 

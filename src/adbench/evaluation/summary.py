@@ -1,43 +1,47 @@
 """metrics.json, computed from a run's files alone."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from adbench.data.dataset import in_first_scan
 from adbench.data.splits import TEST, TRAIN
+from adbench.evaluation.intervals import refit_allowance
+from adbench.evaluation.outcomes import Outcomes, originals_of, outcomes_by_level
+from adbench.evaluation.paired import contributions
 from adbench.evaluation.scoring import score, unknown_scores
 from adbench.run_folder import FORMAT, RunFolder
+
+HEADLINE = ("balanced_accuracy", "auroc")
+
+
+def run_outcomes(run: RunFolder) -> dict[str, Outcomes]:
+    predictions = run.predictions()
+    tilts = {fold: run.fit(fold)["class_weights"] for fold in predictions["fold"].unique().tolist()}
+    return outcomes_by_level(
+        predictions, run.manifest(), run.provenance()["data"]["classes"], tilts
+    )
+
+
+def score_outcomes(
+    classes: list[str], outcomes: Outcomes, folds: int, unit: str = "people"
+) -> dict[str, Any]:
+    widen = refit_allowance(contributions(outcomes)["auroc"][0]) if folds > 1 else 1
+    return score(
+        classes, outcomes.labels, outcomes.chances, outcomes.natural, outcomes.person, unit, widen
+    )
 
 
 def summarise(run: RunFolder) -> dict[str, Any]:
     config, data = run.config(), run.provenance()["data"]
-    classes, splits = data["classes"], run.splits()
-    fits = {fold: run.fit(fold) for fold in splits["fold"].unique().tolist()}
-    predictions = run.predictions()
-    originals = predictions["path"].map(dict(zip(splits["path"], splits["original"], strict=True)))
-
-    labels = pd.Index(classes).get_indexer(predictions["label"])
-    chances = predictions[[f"p_{name}" for name in classes]].to_numpy()
-    # Balanced training predicts for a world of equal classes. Calibration needs the real one.
-    tilt = {fold: fit["class_weights"] or [1.0] * len(classes) for fold, fit in fits.items()}
-    natural = chances / np.array([tilt[fold] for fold in predictions["fold"]])
-    natural /= natural.sum(axis=1, keepdims=True)
-
-    if data["subjects"] is None:
-        image = score(classes, labels, chances, natural, pd.factorize(originals)[0], "images")
-        subject = unknown_scores()
-    else:
-        image = score(
-            classes, labels, chances, natural, pd.factorize(predictions["subject"], sort=True)[0]
-        )
-        manifest = run.manifest()
-        first = originals.isin(manifest["path"][in_first_scan(manifest)]).to_numpy()
-        subject = _score_subjects(
-            classes, predictions["subject"][first], labels[first], chances[first], natural[first]
-        )
-
+    classes, levels = data["classes"], run_outcomes(run)
+    fits = {fold: run.fit(fold) for fold in levels["image"].table["fold"].unique().tolist()}
+    unit = "people" if data["subjects"] else "images"
+    scores = {
+        level: score_outcomes(classes, each, len(fits), unit) for level, each in levels.items()
+    }
+    main = levels[main_level(config["protocol"]["name"], levels)]
     costs = pd.DataFrame([fit["cost"] for fit in fits.values()])
     return {
         "format": FORMAT,
@@ -50,34 +54,58 @@ def summarise(run: RunFolder) -> dict[str, Any]:
         "parameters": round(costs["parameters"].mean()),
         "cost": costs.mean().to_dict()
         | {"training_seconds": float(costs["training_seconds"].sum())},
-        "leakage": leakage(splits, data["subjects"] is not None),
-        "image": image,
-        "subject": subject,
+        "leakage": leakage(run),
+        "image": scores["image"],
+        "subject": scores.get("subject") or unknown_scores(),
+        "by_fold": [_headline(main[main.table["fold"] == fold]) for fold in fits],
+        "groups": {
+            name: {"count": len(members)} | {key: each[key] for key in HEADLINE}
+            for name, members in _groups(main).items()
+            if (each := score_outcomes(classes, members, len(fits)))
+        },
     }
 
 
-def _score_subjects(
-    classes: list[str],
-    subjects: pd.Series,
-    labels: np.ndarray,
-    chances: np.ndarray,
-    natural: np.ndarray,
-) -> dict[str, Any]:
-    if subjects.empty:
-        return unknown_scores()
-    _, first_row, person = np.unique(
-        subjects.to_numpy(object), return_index=True, return_inverse=True
-    )
-    averages = (
-        pd.DataFrame(values).groupby(person).mean().to_numpy() for values in (chances, natural)
-    )
-    return score(
-        classes, labels[first_row], next(averages), next(averages), np.arange(len(first_row))
-    )
+def main_level(protocol: str, levels: Container[str]) -> str:
+    """The papers count images. Everything else counts people."""
+    return "subject" if protocol != "paper" and "subject" in levels else "image"
 
 
-def leakage(splits: pd.DataFrame, subjects_known: bool) -> dict[str, int | None]:
+def _headline(outcomes: Outcomes) -> dict[str, float | None]:
+    values = contributions(outcomes) if len(outcomes) else {}
+    return {
+        name: None if name not in values or np.isnan(values[name][0]) else float(values[name][0])
+        for name in HEADLINE
+    }
+
+
+def _groups(outcomes: Outcomes) -> dict[str, Outcomes]:
+    """By sex and by thirds of the ages, leaving out a group with one class only."""
+    table = outcomes.table
+    members: dict[str, pd.Series] = {}
+    if "sex" in table:
+        members |= {
+            f"Sex {sex}": table["sex"] == sex for sex in sorted(table["sex"].dropna().unique())
+        }
+    if "age" in table and table["age"].nunique() > 1:
+        for _, ages in table["age"].groupby(
+            pd.qcut(table["age"], 3, duplicates="drop"), observed=True
+        ):
+            members[f"Age {ages.min():g} to {ages.max():g}"] = table["age"].between(
+                ages.min(), ages.max()
+            )
+    return {
+        name: outcomes[chosen]
+        for name, chosen in members.items()
+        if len(set(outcomes[chosen].labels)) > 1
+    }
+
+
+def leakage(run: RunFolder) -> dict[str, int | None]:
     """Count what the test rows share with their own fold's training rows."""
+    splits = run.splits()
+    splits["original"] = originals_of(splits["path"], run.manifest())
+    subjects_known = splits["subject"].notna().all()
     test, train = (splits[splits["role"] == role] for role in (TEST, TRAIN))
 
     def also_trained(column: str) -> np.ndarray:

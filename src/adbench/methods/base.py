@@ -52,6 +52,7 @@ class Method(nn.Module):
     A head is a method too, on (N, features). Everything that ``fit`` learns is in the state dict.
     """
 
+    reads_images = True
     #: The manifest's columns that this method reads instead of images.
     needs: tuple[str, ...] = ()
 

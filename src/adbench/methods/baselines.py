@@ -21,6 +21,7 @@ def _certain(labels: Tensor, num_classes: int) -> Tensor:
 class Majority(Method):
     """Always the class with the most training images."""
 
+    reads_images = False
     label: Tensor
 
     def __init__(self, num_classes: int) -> None:
@@ -39,6 +40,7 @@ class Majority(Method):
 class NearestNeighbour(Method, DataSized):
     """The class of the training image with the closest raw pixels. Its weights are those images."""
 
+    blocks_gradients = "the choice of a nearest neighbour"
     pixels: Tensor
     labels: Tensor
 
@@ -110,7 +112,7 @@ class Demographics(_Logistic):
     An unknown value is NaN, and counts as the training rows' mean.
     """
 
-    needs = ("age", "sex")
+    reads_images, needs = False, ("age", "sex")
     mean: Tensor
 
     def __init__(self, num_classes: int, C: float) -> None:

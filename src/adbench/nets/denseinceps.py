@@ -138,5 +138,9 @@ class DenseIncepS115(nn.Module):
         self.features = Concat(*(make(literal) for make in makers[branches]))
         self.head = nn.Linear(WIDTH * len(self.features), num_classes)
 
+    def final_maps(self) -> list[nn.Module]:
+        """Where Grad-CAM looks: before each branch's attention."""
+        return [list(branch.children())[-2] for branch in self.features]
+
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.features(images.contiguous(memory_format=torch.channels_last)))

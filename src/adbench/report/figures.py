@@ -1,68 +1,84 @@
-"""The report's figures, in colours that colour-blind readers can tell apart."""
+"""What all figures share: colours that colour-blind readers can tell apart, and how they are published."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
+import matplotlib
+from cycler import cycler
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-BLUE, ORANGE = "#0072B2", "#D55E00"  # Okabe and Ito
+from adbench.report.rendering import data_source
+from adbench.storage import atomic
 
-
-def new_figure(width: float = 4.4, height: float = 3.4) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
-
-
-def to_svg(figure: Figure, stamp: str = "") -> str:
-    """The stamp keeps a caution with the figure when it is copied out of the report."""
-    if stamp:
-        figure.supxlabel(stamp, fontsize=8, color="#666666")
-    text = io.StringIO()
-    figure.savefig(text, format="svg", metadata={"Date": None})
-    return text.getvalue()
-
-
-def confusion_figure(counts: Sequence[Sequence[int]], classes: Sequence[str], title: str) -> Figure:
-    """Cells show counts, and are shaded by their share of the true class."""
-    matrix = np.array(counts)
-    shares = matrix / matrix.sum(axis=1, keepdims=True).clip(1)
-    figure = new_figure(4.4, 3.9)
-    axes = figure.subplots()
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), count in np.ndenumerate(matrix):
-        colour = "white" if shares[row, column] > 0.55 else "black"
-        axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
-    axes.set_xticks(range(len(classes)), classes, rotation=25, ha="right", parse_math=False)
-    axes.set_yticks(range(len(classes)), classes, parse_math=False)
-    axes.set(title=title, xlabel="Predicted", ylabel="True")
-    return figure
+# Okabe and Ito. Lines and markers differ too, so that nothing rests on colour alone.
+COLOURS = BLUE, ORANGE, GREEN, PINK, *_ = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+)
+GREY = "#666666"
+MARKERS = "osD^vP"
+_LINES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)))
 
 
-def curve_figure(
-    curves: dict[int, pd.DataFrame], chosen: dict[int, int], name: str, title: str
-) -> Figure | None:
-    """One line for each fold, with a dot on the epoch that was tested."""
-    figure = new_figure()
-    axes = figure.subplots()
-    legend = {}
-    for stage, label, colour, style in (
-        ("train", "training", BLUE, "--"),
-        ("val", "validation", ORANGE, "-"),
-    ):
-        for fold, table in curves.items():
-            values = table.set_index("epoch").get(f"{stage}_{name}")
-            if values is None or values.isna().all():
-                continue
-            (legend[label],) = axes.plot(values, style, color=colour, linewidth=1.2, alpha=0.8)
-            axes.plot(
-                chosen[fold], values.get(chosen[fold], np.nan), "o", color=colour, markersize=4
-            )
-    if not legend:
-        return None
-    axes.legend(legend.values(), legend.keys(), frameon=False)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set(title=title, xlabel="Epoch")
-    return figure
+@contextmanager
+def house_style() -> Iterator[None]:
+    settings = {
+        "axes.prop_cycle": cycler(color=COLOURS, linestyle=_LINES),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "text.parse_math": False,  # a class may be named $x$
+        "svg.fonttype": "none",  # the browser has fonts for every script, and matplotlib has not
+        "svg.hashsalt": "adbench",
+    }
+    with matplotlib.rc_context(settings):  # type: ignore[arg-type]
+        yield
+
+
+def new_axes(title: str, x: str, y: str, width: float = 4.4, height: float = 3.5) -> Axes:
+    axes = Figure(figsize=(width, height), layout="constrained").subplots()
+    axes.set(title=title, xlabel=x, ylabel=y)
+    return axes
+
+
+def short(text: str, most: int = 28) -> str:
+    """For a label. The space keeps matplotlib from hiding one that begins with an underscore."""
+    return (text if len(text) <= most else text[: most - 1] + "…").replace(
+        "_", " _", text.startswith("_")
+    )
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Saves each figure as a file, and gives it back for the page.
+
+    The stamp keeps a caution with a figure when it is copied out of the page.
+    """
+
+    folder: Path
+    stamp: str = ""
+
+    def publish(
+        self, name: str, drawn: Axes | Figure, description: str, kind: str = "svg"
+    ) -> dict[str, str]:
+        figure = drawn if isinstance(drawn, Figure) else drawn.get_figure(root=True)
+        assert figure is not None
+        if self.stamp:
+            figure.supxlabel(self.stamp, fontsize=8, color=GREY)
+        content = io.BytesIO()
+        figure.savefig(
+            content, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None
+        )
+        with atomic(self.folder / f"{name}.{kind}") as partial:
+            partial.write_bytes(content.getvalue())
+        source = data_source("svg+xml" if kind == "svg" else kind, content.getvalue())
+        return {"source": source, "description": description}

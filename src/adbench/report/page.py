@@ -1,12 +1,14 @@
-"""report.html: one page that needs no network and no other file."""
+"""report.html, from a run's files alone."""
 
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from adbench.report import figures, statements
+from adbench.evaluation.summary import main_level, run_outcomes
+from adbench.report import result_figures, statements
 from adbench.report.claims import claims_for
-from adbench.report.rendering import data_source, render
+from adbench.report.explanations import explanation_section
+from adbench.report.figures import Gallery, house_style
+from adbench.report.methods_paragraph import methods_paragraph
+from adbench.report.rendering import render
 from adbench.run_folder import RunFolder
 from adbench.storage import write_text
 
@@ -22,51 +24,67 @@ _CLASS_METRICS = {
 _CURVES = {"loss": "Loss", "accuracy": "Accuracy", "auroc": "AUROC"}
 
 
+@house_style()
 def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
-    config, provenance = folder.config(), folder.provenance()
-    data = provenance["data"]
-    stamps = {
-        "synthetic data": data["synthetic"],
-        "shuffled labels": metrics["shuffled_labels"],
-        "split by image": metrics["protocol"] == "paper",
-    }
-    stamp = ", ".join(words for words, applies in stamps.items() if applies)
-
-    def publish(name: str, figure: Figure) -> dict[str, str]:
-        svg = figures.to_svg(figure, stamp)
-        write_text(folder.path / "figures" / f"{name}.svg", svg)
-        source = data_source("svg+xml", svg.encode())
-        return {"source": source, "description": name.replace("_", " ")}
-
-    levels = [level for level in ("subject", "image") if "confusion" in metrics[level]]
-    confusions = [
-        publish(
-            f"confusion_by_{level}",
-            figures.confusion_figure(metrics[level]["confusion"], data["classes"], f"By {level}"),
-        )
-        for level in levels
-    ]
-    tables = {
-        fold: table for fold in metrics["folds"] if (table := folder.curves(fold)) is not None
-    }
-    chosen = {fold: folder.fit(fold)["chosen_epoch"] for fold in tables}
-    curves = [
-        publish(f"{name}_by_epoch", figure)
-        for name, title in _CURVES.items()
-        if (figure := figures.curve_figure(tables, chosen, name, title))
-    ]
+    config, provenance, outcomes = folder.config(), folder.provenance(), run_outcomes(folder)
+    data, classes = provenance["data"], metrics["classes"]
+    level = main_level(metrics["protocol"], outcomes)
+    levels = sorted(outcomes, key=lambda each: each != level)
+    gallery = Gallery(folder.path / "figures", statements.stamp(metrics))
+    fits = {fold: folder.fit(fold) for fold in metrics["folds"]}
+    formats = folder.manifest().reindex(columns=["format"])["format"]
     page = render(
         "run.html",
         config=config,
         provenance=provenance,
         data=data,
         metrics=metrics,
+        level=level,
         levels=levels,
         statements=statements,
         class_metrics=_CLASS_METRICS,
-        confusions=confusions,
-        curves=curves,
+        confusions=[
+            gallery.publish(
+                f"confusion_by_{each}",
+                result_figures.confusion(metrics[each]["confusion"], classes, f"By {each}"),
+                f"Confusion matrix by {each}",
+            )
+            for each in levels
+        ],
+        probabilities=[
+            gallery.publish(
+                f"{draw.__name__}_by_{level}",
+                draw(outcomes[level], classes, level),
+                f"{draw.__name__} curves",
+            )
+            for draw in (result_figures.roc, result_figures.calibration)
+        ],
+        curves=_training_figures(folder, fits, gallery),
+        spread=len(fits) > 1
+        and gallery.publish(
+            "folds",
+            result_figures.fold_spread(metrics, level, statements.chance_level(metrics)),
+            "Scores of each fold",
+        ),
+        explanations=explanation_section(
+            folder, classes, statements.beats_chance(metrics, level), gallery
+        ),
         claims=claims_for(config),
-        fits={fold: folder.fit(fold) for fold in metrics["folds"]},
+        fits=fits,
+        methods=methods_paragraph(
+            config, provenance, metrics, level, formats.isin(["NIfTI", "DICOM", "Analyze"]).any()
+        ),
     )
     write_text(folder.report, page)
+
+
+def _training_figures(
+    folder: RunFolder, fits: dict[int, Any], gallery: Gallery
+) -> list[dict[str, str]]:
+    tables = {fold: table for fold in fits if (table := folder.curves(fold)) is not None}
+    chosen = {fold: fits[fold]["chosen_epoch"] for fold in tables}
+    return [
+        gallery.publish(f"{name}_by_epoch", axes, f"{title} by epoch")
+        for name, title in _CURVES.items()
+        if tables and (axes := result_figures.training(tables, chosen, name, title))
+    ]

@@ -39,10 +39,23 @@ def subject_line(config: Config, data: dict[str, Any]) -> str:
     )
 
 
+def tested_line(metrics: dict[str, Any], data: dict[str, Any], level: str) -> str:
+    images = f"{metrics['image']['count']:,} MRI slices"
+    tested = f"{metrics['subject']['count']:,} people ({images})" if level == "subject" else images
+    *most, last = data["classes"]
+    return (
+        f"The method {metrics['name']} was tested on {tested}, at telling apart {', '.join(most)} "
+        f"and {last}."
+    )
+
+
 def cautions(config: Config, data: dict[str, Any]) -> list[str]:
     """Reasons not to read this run as the method's real performance."""
-    protocol, recipe, trainer = config["protocol"], config["recipe"], config["trainer"]
-    lines = []
+    return [*data_cautions(config, data), *schedule_cautions(config)]
+
+
+def data_cautions(config: Config, data: dict[str, Any]) -> list[str]:
+    protocol, lines = config["protocol"], []
     if data["synthetic"]:
         lines.append(
             "SYNTHETIC DATA: these brains are drawn by a program. The scores say nothing about patients."
@@ -55,6 +68,13 @@ def cautions(config: Config, data: dict[str, Any]) -> list[str]:
         lines.append(
             "Pictures filed under more than one subject were not looked for, and could leak."
         )
+    if protocol["only_fold"] is not None and protocol["folds"] > 1:
+        lines.append(f"Only fold {protocol['only_fold']} of {protocol['folds']} was run.")
+    return lines
+
+
+def schedule_cautions(config: Config) -> list[str]:
+    recipe, trainer, lines = config["recipe"], config["trainer"], []
     if trains_in_epochs(config) and trainer["max_epochs"] < recipe["epochs"]:
         lines.append(
             f"Shortened schedule: {trainer['max_epochs']} of the recipe's {recipe['epochs']} epochs."
@@ -76,8 +96,6 @@ def cautions(config: Config, data: dict[str, Any]) -> list[str]:
         lines.append(
             f"Training was limited by {', '.join(f'{key}={trainer[key]}' for key in limits)}."
         )
-    if protocol["only_fold"] is not None and protocol["folds"] > 1:
-        lines.append(f"Only fold {protocol['only_fold']} of {protocol['folds']} was run.")
     return lines
 
 
@@ -100,12 +118,39 @@ def chance_level(metrics: dict[str, Any]) -> float:
     return 1 / sum(any(row) for row in metrics["image"]["confusion"])
 
 
+def beats_chance(metrics: dict[str, Any], level: str) -> bool:
+    return (metrics[level]["auroc"]["low"] or 0) > 0.5
+
+
+def stamp(metrics: dict[str, Any]) -> str:
+    stamps = {
+        "synthetic data": metrics["synthetic"],
+        "shuffled labels": metrics["shuffled_labels"],
+        "split by image": metrics["protocol"] == "paper",
+    }
+    return ", ".join(words for words, applies in stamps.items() if applies)
+
+
+def split_name(protocol: Config) -> str:
+    names = {"subject": "on unseen people", "external": "external test", "paper": "split by image"}
+    return names[protocol["name"]] + ", with shuffled labels" * protocol["shuffle_labels"]
+
+
+def duration(seconds: float) -> str:
+    if not seconds >= 0:
+        return "unknown"
+    unit, length = next(
+        (each for each in (("h", 3600), ("min", 60)) if seconds >= 2 * each[1]), ("s", 1)
+    )
+    return f"{seconds / length:.1f}\N{NO-BREAK SPACE}{unit}"
+
+
 def cost_lines(metrics: dict[str, Any]) -> dict[str, str]:
     cost = metrics["cost"]
     return {
         "Parameters": f"{metrics['parameters']:,}",
         "Size": f"{cost['size_bytes'] / 1e6:,.1f} MB",
         "Operations for one image": f"{cost['flops'] / 1e6:,.1f} MFLOP",
-        "Training, all folds": f"{cost['training_seconds']:,.1f} s",
+        "Training, all folds": duration(cost["training_seconds"]),
         "Inference for one image": f"{cost['inference_seconds_per_image'] * 1e3:,.2f} ms",
     }

@@ -17,6 +17,8 @@ _NEIGHBOURS = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 class PLTP(nn.Module):
     """Local ternary patterns: an upper and a lower 256-bin density for each cell of a grid."""
 
+    blocks_gradients = "the texture histograms"
+
     def __init__(self, threshold: int = 5, grid: int = 2) -> None:
         super().__init__()
         self.threshold, self.grid = threshold, grid
@@ -99,6 +101,7 @@ class FixedFeatures(nn.Module):
     ) -> None:
         super().__init__()
         self.segmenter = segmenter
+        self.blocks_gradients = segmenter and "the segmentation"
         self.extractors = nn.ModuleDict(
             {name: each for name, each in extractors.items() if each is not None}
         )

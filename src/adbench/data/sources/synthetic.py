@@ -25,7 +25,7 @@ def read_synthetic(subjects: Sequence[int], slices: int, seed: int, root: object
         raise InputError("data.subjects must count the people of four classes, as in [24,16,12,8].")
     require_whole("data.slices", slices, 1)
     require_whole("data.seed", seed, 0)
-    pictures, rows = {}, []
+    pictures, planted, rows = {}, {}, []
     for stage, (label, count) in enumerate(zip(CDR_CLASSES, subjects, strict=True)):
         require_whole("Each of data.subjects", count, 0)
         for number in range(count):
@@ -35,7 +35,7 @@ def read_synthetic(subjects: Sequence[int], slices: int, seed: int, root: object
             subject = f"phantom-{stage}{number:03d}"
             for index, picture in enumerate(phantom.pixels):
                 path = f"synthetic/{subject}#{index:03d}"
-                pictures[path] = picture
+                pictures[path], planted[path] = picture, phantom.atrophy[index]
                 rows.append(
                     (path, label, subject, index, *about, hashlib.sha256(picture).hexdigest())
                 )
@@ -48,4 +48,5 @@ def read_synthetic(subjects: Sequence[int], slices: int, seed: int, root: object
         classes=tuple(label for label, count in zip(CDR_CLASSES, subjects, strict=True) if count),
         pictures=Pictures(manifest, lambda path: Image.fromarray(pictures[path])),
         synthetic=True,
+        planted=planted,
     )

@@ -1,0 +1,214 @@
+"""The leaderboard as CSV, Markdown and LaTeX."""
+
+import html
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from adbench.compare.records import Unfinished
+from adbench.compare.tables import Entry, Table
+from adbench.evaluation.summary import HEADLINE
+from adbench.report import statements
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+}
+COLUMNS = (
+    "Rank",
+    "Method",
+    "Runs",
+    "Balanced accuracy",
+    "Range over runs",
+    "AUROC",
+    "Behind the leader",
+    "Holm p",
+)
+
+
+def p_text(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def range_text(entry: Entry) -> str:
+    score = entry.estimate(HEADLINE[0])
+    return "{least:.3f} to {most:.3f}".format(**score) if len(entry.runs) > 1 else ""
+
+
+def entry_cautions(entry: Entry) -> list[str]:
+    return statements.schedule_cautions(entry.runs[0].config)
+
+
+def table_cautions(table: Table) -> list[str]:
+    run = table.sample
+    leaks = [statements.leak_line(run.metrics["protocol"], run.metrics["leakage"])] * (
+        run.metrics["protocol"] == "paper"
+    )
+    return [*leaks, *statements.data_cautions(run.config, run.data)]
+
+
+def as_frame(tables: list[Table], unfinished: list[Unfinished]) -> pd.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for number, table in enumerate(tables, 1):
+        run = table.sample
+        shared = {
+            "table": number,
+            "data": run.data["title"],
+            "classes": " / ".join(run.metrics["classes"]),
+        }
+        shared |= {
+            key: run.metrics[key] for key in ("protocol", "shuffled_labels", "synthetic")
+        } | {"level": run.level}
+        gaps = {metric: [{}, *table.behind_the_leader(metric)] for metric in HEADLINE}
+        for place, entry in enumerate(table.entries):
+            row = shared | {
+                "rank": place + 1,
+                "method": entry.name,
+                "state": "finished",
+                "runs": len(entry.runs),
+            }
+            row["split_seeds"] = " ".join(map(str, table.split_seeds))
+            for metric in HEADLINE:
+                row |= {
+                    f"{metric}_{key}".removesuffix("_value"): value
+                    for key, value in entry.estimate(metric).items()
+                }
+                row |= {
+                    f"{metric}_behind_{key}".removesuffix("_difference"): gaps[metric][place].get(
+                        key
+                    )
+                    for key in ("difference", "low", "high", "p_holm")
+                }
+            row["image_accuracy"] = entry.estimate("accuracy", "image")["value"]
+            row |= {key: entry.cost(key) for key in ("parameters", "flops", "training_seconds")}
+            rows.append(
+                row
+                | {
+                    "note": " ".join(entry_cautions(entry)),
+                    "folders": "; ".join(str(each.folder.path) for each in entry.runs),
+                }
+            )
+    rows += [
+        {"method": each.name, "state": each.state, "note": each.message, "folders": each.place}
+        for each in unfinished
+    ]
+    frame = pd.DataFrame(rows)
+    return frame.astype(
+        dict.fromkeys(frame.columns.intersection(["table", "rank", "runs"]), "Int64")
+    )
+
+
+def pairs_frame(tables: list[Table]) -> pd.DataFrame:
+    frames = []
+    for number, table in enumerate(tables, 1):
+        names = dict(enumerate(entry.name for entry in table.entries))
+        pairs = table.pairs.assign(
+            one=table.pairs["one"].map(names), other=table.pairs["other"].map(names)
+        )
+        frames.append(pairs.assign(table=number)[["table", *pairs]])
+    return pd.concat(frames) if frames else pd.DataFrame()
+
+
+def _cells(table: Table) -> list[list[str]]:
+    rows = []
+    for rank, (entry, gap) in enumerate(
+        zip(table.entries, [None, *table.behind_the_leader()], strict=True), 1
+    ):
+        accuracy, area = (statements.with_interval(entry.estimate(name)) for name in HEADLINE)
+        behind = (
+            [statements.with_interval(gap | {"value": gap["difference"]}), p_text(gap["p_holm"])]
+            if gap
+            else ["", ""]
+        )
+        rows.append(
+            [
+                str(rank),
+                entry.name,
+                str(len(entry.runs)),
+                accuracy,
+                range_text(entry),
+                area,
+                *behind,
+            ]
+        )
+    return rows
+
+
+def _notes(table: Table) -> list[str]:
+    seeds = ", ".join(map(str, table.split_seeds))
+    return [
+        f"Scores are by {table.sample.level}, with 95% intervals, on split seeds {seeds}. {table.verdict}",
+        *table_cautions(table),
+        *(
+            f"{entry.name}: {' '.join(lines)}"
+            for entry in table.entries
+            if (lines := entry_cautions(entry))
+        ),
+    ]
+
+
+def as_markdown(tables: list[Table], unfinished: list[Unfinished]) -> str:
+    def text(words: str) -> str:
+        return html.escape(
+            re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(words.split())),
+            quote=False,
+        )
+
+    def grid(header: Iterable[str], rows: list[list[str]]) -> str:
+        lines = [list(header), ["---"] * len(rows[0]), *rows]
+        return "\n".join(f"| {' | '.join(map(text, line))} |" for line in lines)
+
+    parts = ["# Leaderboard"]
+    for table in tables:
+        parts += [
+            f"## {text(table.title)}",
+            grid(COLUMNS, _cells(table)),
+            "\n".join(f"- {text(note)}" for note in _notes(table)),
+        ]
+    if unfinished:
+        rows = [[each.name, each.state, each.message, each.place] for each in unfinished]
+        parts += ["## Runs without a result", grid(("Method", "State", "Reason", "Folder"), rows)]
+    return "\n\n".join(parts) + "\n"
+
+
+def as_latex(tables: list[Table], unfinished: list[Unfinished]) -> str:
+    def text(words: str) -> str:
+        return " ".join(words.split()).translate(str.maketrans(_LATEX))
+
+    def grid(caption: str, header: Iterable[str], rows: list[list[str]]) -> str:
+        head, *body = (" & ".join(map(text, line)) + r" \\" for line in [header, *rows])
+        return "\n".join(
+            [
+                r"\begin{table}",
+                r"\centering",
+                rf"\caption{{{text(caption)}}}",
+                r"\resizebox{\linewidth}{!}{%",
+                rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}",
+                *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}}",
+                r"\end{table}",
+            ]
+        )
+
+    parts = [r"% Needs \usepackage{booktabs,graphicx}"]
+    parts += [
+        grid(" ".join([f"{table.title}.", *_notes(table)]), COLUMNS, _cells(table))
+        for table in tables
+    ]
+    if unfinished:
+        parts.append(
+            grid(
+                "Runs without a result.",
+                ("Method", "State", "Reason"),
+                [[each.name, each.state, each.message] for each in unfinished],
+            )
+        )
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,78 @@
+"""adbench compare: from run folders to the leaderboard's files."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from adbench.compare import formats, plots
+from adbench.compare.records import Finished, Unfinished, read_runs
+from adbench.compare.tables import SIGNIFICANT, Table, make_tables
+from adbench.errors import InputError
+from adbench.report import statements
+from adbench.report.figures import Gallery, house_style
+from adbench.report.rendering import render
+from adbench.run_folder import RunFolder
+from adbench.spreadsheets import to_csv
+from adbench.storage import relative_path, write_text
+
+_TABLES_WITH_PLOTS = 12  # each plot takes a fifth of a second
+
+
+def write_leaderboard(
+    folders: Iterable[RunFolder], out: Path, never_started: Sequence[Unfinished] = ()
+) -> str:
+    """Returns what the terminal should say."""
+    finished, unfinished = read_runs(folders)
+    unfinished += never_started
+    if not finished and not unfinished:
+        raise InputError("There are no runs under these folders.")
+    tables = make_tables(finished)
+    write_text(out / "leaderboard.csv", to_csv(formats.as_frame(tables, unfinished)))
+    write_text(out / "pairs.csv", to_csv(formats.pairs_frame(tables)))
+    write_text(out / "leaderboard.md", formats.as_markdown(tables, unfinished))
+    write_text(out / "leaderboard.tex", formats.as_latex(tables, unfinished))
+    write_text(out / "leaderboard.html", _page(tables, unfinished, out))
+    lines = [line for table in tables for line in (table.title, f"  {table.verdict}")]
+    lines += [f"Runs without a result: {len(unfinished):,}."] * bool(unfinished)
+    return "\n".join([*lines, f"Leaderboard: {out / 'leaderboard.html'}"])
+
+
+@house_style()
+def _page(tables: list[Table], unfinished: list[Unfinished], out: Path) -> str:
+    def link(run: Finished) -> str:
+        return "./" + quote(relative_path(run.folder.report, out).as_posix())
+
+    figures = out / "leaderboard_figures"
+    for stale in (*figures.glob("table_*.svg"), *figures.glob("claims.svg")):
+        stale.unlink()
+    plotted = [table for table in tables if len(table.entries) > 1][:_TABLES_WITH_PLOTS]
+    claims = plots.claim_rows(tables)
+    return render(
+        "leaderboard.html",
+        tables=[
+            (
+                table,
+                _plots(table, number, figures) if any(table is each for each in plotted) else [],
+            )
+            for number, table in enumerate(tables, 1)
+        ],
+        claims=claims
+        and Gallery(figures).publish(
+            "claims", plots.against_claims(claims), "Claimed and measured accuracy"
+        ),
+        unfinished=unfinished,
+        formats=formats,
+        statements=statements,
+        significant=SIGNIFICANT,
+        link=link,
+    )
+
+
+def _plots(table: Table, number: int, folder: Path) -> list[dict[str, str]]:
+    gallery = Gallery(folder, statements.stamp(table.sample.metrics))
+    drawn = [("cost", plots.against_cost(table)), *plots.against_swept_values(table)]
+    return [
+        gallery.publish(f"table_{number}_{index}", axes, f"Score against {key}")
+        for index, (key, axes) in enumerate(drawn)
+        if axes is not None
+    ]

@@ -1,0 +1,146 @@
+"""What a leaderboard needs of each run under some folders."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from adbench.config import Config
+from adbench.errors import InputError
+from adbench.evaluation.outcomes import outcomes_by_level
+from adbench.evaluation.paired import contributions
+from adbench.evaluation.summary import main_level
+from adbench.run_folder import RunFolder
+from adbench.storage import fingerprint
+
+_NOT_THE_METHOD = (
+    "job name usual_stages seed split_seed results_dir run_dir xai data external slicing task "
+    "protocol recipe choices"
+)
+_OF_THE_METHOD = ("model", "optimizer", "augment", "segmenter", "selector", "head", "search")
+_NO_EFFECT = ("enable_", "logger", "log_every", "accelerator", "default_root_dir")
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: RunFolder
+    config: Config
+    data: dict[str, Any]
+    metrics: dict[str, Any]
+    level: str
+    settings: dict[str, Any]  # what makes this method differ from others
+    problem: str  # equal for runs with the same data, task and kind of split
+    split: str  # equal for runs that test the same images in the same folds
+    terms: dict[str, pd.Series]  # each person's contribution to each headline metric
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    name: str
+    place: str
+    state: str
+    message: str
+
+
+def find_runs(roots: Iterable[Path]) -> Iterator[RunFolder]:
+    for root in roots:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder.")
+        for folder, children, files in os.walk(root):
+            children.sort()
+            if {"provenance.json", "status.json"} <= set(files):
+                children[:] = [name for name in children if name not in ("folds", "figures")]
+                yield RunFolder(Path(folder))
+
+
+def read_runs(folders: Iterable[RunFolder]) -> tuple[list[Finished], list[Unfinished]]:
+    """A copy of a run counts once, and a damaged one is listed with those that did not finish."""
+    finished: dict[str, Finished] = {}
+    unfinished: dict[str, Unfinished] = {}
+    for folder in folders:
+        try:
+            identity = folder.provenance()["identity"]
+            if not folder.finished:
+                status = folder.status()
+                state = (
+                    "running or killed"
+                    if status["state"] in ("running", "finished")
+                    else status["state"]
+                )
+                unfinished[identity] = Unfinished(
+                    folder.config()["name"], str(folder.path), state, status["message"]
+                )
+            elif identity not in finished:
+                finished[identity] = _read(folder)
+        except (OSError, ValueError, LookupError, TypeError, yaml.YAMLError) as error:
+            unfinished[str(folder.path)] = Unfinished(
+                folder.path.name, str(folder.path), "unreadable", f"{type(error).__name__}: {error}"
+            )
+    return list(finished.values()), [
+        each for key, each in unfinished.items() if key not in finished
+    ]
+
+
+def _read(folder: RunFolder) -> Finished:
+    config, provenance, metrics = folder.config(), folder.provenance(), folder.metrics()
+    manifest, predictions, protocol = folder.manifest(), folder.predictions(), config["protocol"]
+    levels = outcomes_by_level(predictions, manifest, metrics["classes"], {})
+    level = main_level(protocol["name"], levels)
+    people = sorted(levels[level].table["person"].unique())
+    # Each split seed shuffles the labels in its own way.
+    content = ["digest", "subject", *["label"] * (not metrics["shuffled_labels"])]
+    kind = [protocol[key] for key in ("name", "folds", "only_fold", "shuffle_labels")]
+    ratios = [protocol.get(key) for key in ("test", "enlarge", "enlarge_total", "enlarge_level")]
+    tested = (
+        levels["image"]
+        .table[["fold", "person"]]
+        .assign(label=predictions["label"], path=predictions["path"] if level == "image" else "")
+    )
+    return Finished(
+        folder,
+        config,
+        provenance["data"],
+        metrics,
+        level,
+        _settings(config) | {"code": "".join(each[:6] for each in provenance.get("code", []))},
+        fingerprint(
+            _content(manifest[manifest.columns.intersection(content).sort_values()]),
+            metrics["classes"],
+            kind,
+            ratios,
+        ),
+        _content(tested),
+        {
+            name: pd.Series(terms, people)
+            for name, (_, terms) in contributions(levels[level]).items()
+        },
+    )
+
+
+def _content(table: pd.DataFrame) -> str:
+    """The same for the same rows in any order."""
+    return str(pd.util.hash_pandas_object(table, index=False, categorize=False).sum())
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    kept = {key: value for key, value in config.items() if key not in _NOT_THE_METHOD.split()}
+    kept["trainer"] = {
+        key: value
+        for key, value in kept.get("trainer", {}).items()
+        if not key.startswith(_NO_EFFECT)
+    }
+    kept["protocol"] = {key: config["protocol"].get(key) for key in ("val", "calibrate")}
+    choices = {key: config["choices"].get(key) for key in _OF_THE_METHOD}
+    return dict(_flat(kept)) | choices
+
+
+def _flat(node: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in node.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", str(value) if isinstance(value, list) else value

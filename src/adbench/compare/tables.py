@@ -1,0 +1,197 @@
+"""Which runs may be ranked together, and how they rank."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from adbench.compare.records import Finished
+from adbench.evaluation.paired import differences, holm
+from adbench.evaluation.summary import HEADLINE
+from adbench.report import statements
+from adbench.storage import fingerprint
+
+Item = TypeVar("Item")
+SIGNIFICANT = 0.05
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Any, list[Item]]:
+    groups: dict[Any, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method's runs in one table. Each split counts equally, however many seeds it was run with."""
+
+    name: str
+    runs: list[Finished]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        splits = [run.split for run in self.runs]
+        return np.array([1 / splits.count(split) / len(set(splits)) for split in splits])
+
+    def estimate(self, metric: str, level: str | None = None) -> dict[str, Any]:
+        """The means of the runs' values and bounds, and the least and greatest value."""
+        scores = [run.metrics[level or run.level][metric] for run in self.runs]
+        table = np.array(
+            [[each[key] for key in ("value", "low", "high")] for each in scores], float
+        )
+        numbers = [*self.weights @ table, table[:, 0].min(), table[:, 0].max()]
+        return {
+            key: None if np.isnan(value) else float(value)
+            for key, value in zip(("value", "low", "high", "least", "most"), numbers, strict=True)
+        }
+
+    def cost(self, key: str) -> float:
+        return float(self.weights @ [run.metrics["cost"].get(key, np.nan) for run in self.runs])
+
+    def terms(self, metric: str) -> pd.Series:
+        return pd.concat([run.terms[metric] for run in self.runs], axis=1).fillna(0) @ self.weights
+
+
+@dataclass(frozen=True)
+class Table:
+    entries: list[Entry]  # best first
+
+    @property
+    def sample(self) -> Finished:
+        return self.entries[0].runs[0]
+
+    @property
+    def honest(self) -> bool:
+        metrics = self.sample.metrics
+        return metrics["protocol"] != "paper" and not metrics["shuffled_labels"]
+
+    @property
+    def title(self) -> str:
+        return (
+            f"{self.sample.data['title']}: {' / '.join(self.sample.metrics['classes'])}, "
+            f"{statements.split_name(self.sample.config['protocol'])}"
+        )
+
+    @property
+    def split_seeds(self) -> list[int]:
+        return sorted({run.config["split_seed"] for entry in self.entries for run in entry.runs})
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """Every pair of entries, the better ``one`` first, for each headline metric.
+
+        Holm's correction covers all pairs, because the leader was picked by looking at all of them.
+        """
+        one, other = np.triu_indices(len(self.entries), 1)
+        tables = []
+        values = {
+            metric: np.array([entry.estimate(metric)["value"] for entry in self.entries], float)
+            for metric in HEADLINE
+        }
+        for metric in HEADLINE:
+            terms = pd.concat([entry.terms(metric) for entry in self.entries], axis=1).fillna(0)
+            tested = {
+                key: matrix[one, other]
+                for key, matrix in differences(
+                    values[metric], terms.to_numpy().T, values["auroc"]
+                ).items()
+            }
+            p_holm = holm(np.nan_to_num(tested["p"], nan=1))
+            tables.append(
+                pd.DataFrame(
+                    {"metric": metric, "one": one, "other": other, **tested, "p_holm": p_holm}
+                )
+            )
+        return pd.concat(tables, ignore_index=True)
+
+    def behind_the_leader(self, metric: str = HEADLINE[0]) -> list[dict[str, Any]]:
+        return self.pairs[(self.pairs["metric"] == metric) & (self.pairs["one"] == 0)].to_dict(
+            "records"
+        )
+
+    @property
+    def verdict(self) -> str:
+        if len(self.entries) == 1:
+            return "No other method was run on these folds."
+        leader, *others = (entry.name for entry in self.entries)
+        level = [
+            name
+            for name, pair in zip(others, self.behind_the_leader(), strict=True)
+            if pair["p_holm"] >= SIGNIFICANT
+        ]
+        if not level:
+            return (
+                f"{leader} has a clearly higher balanced accuracy than "
+                f"{others[0] if len(others) == 1 else 'every other method here'}."
+            )
+        named = ", ".join(level) if len(level) <= 5 else f"{len(level)} of the {len(others)} others"
+        return f"{leader} has the highest balanced accuracy, but cannot be told apart from {named}."
+
+
+def make_tables(runs: list[Finished]) -> list[Table]:
+    """Each run is in one table. The splits that exactly the same methods were run on are pooled."""
+    names = method_names(runs)
+    tables = []
+    for same_problem in grouped(runs, lambda run: run.problem).values():
+        splits = grouped(same_problem, lambda run: run.split).values()
+        for pooled in grouped(splits, lambda split: frozenset(map(_method, split))).values():
+            methods = grouped((run for split in pooled for run in split), _method)
+            entries = [Entry(names[method], _once_each(own)) for method, own in methods.items()]
+            entries.sort(
+                key=lambda entry: (
+                    *(-(entry.estimate(name)["value"] or 0) for name in HEADLINE),
+                    entry.name,
+                )
+            )
+            tables.append(Table(entries))
+    return sorted(
+        tables,
+        key=lambda table: (
+            table.sample.metrics["synthetic"],
+            not table.honest,
+            -len(table.entries),
+            table.title,
+            table.split_seeds,
+        ),
+    )
+
+
+def _once_each(runs: list[Finished]) -> list[Finished]:
+    """Runs that differ only in what cannot change a prediction, such as xai, are one run."""
+    return [same[0] for same in grouped(runs, lambda run: (run.split, run.config["seed"])).values()]
+
+
+def _method(run: Finished) -> str:
+    return fingerprint(run.config["name"], run.settings)
+
+
+def method_names(runs: list[Finished]) -> dict[str, str]:
+    """A method's name, with the settings that tell it from its namesakes under the same protocol."""
+    names = {}
+    for (name, _), namesakes in grouped(
+        runs, lambda run: (run.config["name"], run.config["protocol"]["name"])
+    ).items():
+        variants = {_method(run): run.settings for run in namesakes}
+        for method, settings in variants.items():
+            words = [
+                f"{key}={settings[key]}" for key in telling_keys(settings, list(variants.values()))
+            ]
+            names[method] = f"{name} ({', '.join(words)})" if words else name
+    return names
+
+
+def telling_keys(settings: dict[str, Any], others: list[dict[str, Any]]) -> list[str]:
+    """``optimizer.lr`` tells runs apart only among those with the same ``optimizer``."""
+
+    def varies(key: str) -> bool:
+        group = key.partition(".")[0]
+        rivals = [each for each in others if group == key or each.get(group) == settings.get(group)]
+        return any(each.get(key) != settings[key] for each in rivals)
+
+    keys = [key for key in settings if varies(key)]
+    # A network's input_size only repeats the run's.
+    return sorted(key for key in keys if "." not in key or key.rpartition(".")[2] not in keys)

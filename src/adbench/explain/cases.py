@@ -1,0 +1,29 @@
+"""Which test images are explained."""
+
+import numpy as np
+import pandas as pd
+
+
+def choose_cases(
+    predictions: pd.DataFrame, classes: list[str], count: int, seed: int
+) -> pd.DataFrame:
+    """Right and wrong calls of each class in turn, drawn at random, and of different people while they last.
+
+    Every kind that occurs gets one, even if that exceeds the count.
+    """
+    chances = predictions[[f"p_{name}" for name in classes]].to_numpy()
+    rows = predictions.assign(
+        called=np.array(classes, object)[chances.argmax(1)], probability=chances.max(1)
+    )
+    rows = rows.assign(
+        wrong=rows["called"] != rows["label"], severity=rows["label"].map(classes.index)
+    )
+    rows = rows.iloc[np.random.default_rng(seed).permutation(len(rows))]
+    kind = ["severity", "wrong"]
+    seen = rows.groupby([*kind, rows["subject"].fillna(rows["path"])]).cumcount()
+    rows = rows.iloc[np.argsort(seen.to_numpy(), kind="stable")]
+    rows = rows.assign(turn=rows.groupby(kind).cumcount()).sort_values(
+        ["turn", "wrong", "severity"]
+    )
+    chosen = rows[: max(count, int((rows["turn"] == 0).sum()))]
+    return chosen[["fold", "path", "label", "called", "probability"]].reset_index(drop=True)

@@ -1,0 +1,90 @@
+"""The report's section on explanations."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from safetensors.numpy import load_file
+
+from adbench.evaluation.saliency import MapScores, mean_curves, score_maps
+from adbench.explain.effort import METHODS
+from adbench.report.figures import GREY, Gallery, new_axes, short
+from adbench.report.overlays import Pictures, saliency_grid, scaled
+from adbench.run_folder import RunFolder
+
+
+def explanation_section(
+    folder: RunFolder, classes: list[str], beats_chance: bool, gallery: Gallery
+) -> dict[str, Any] | None:
+    if (stored := folder.explanations()) is None:
+        return None
+    cases, scores = stored["cases"], score_maps(stored, beats_chance)
+    section: dict[str, Any] = stored | {
+        "scores": scores,
+        "names": METHODS,
+        "maps": [],
+        "curves": [],
+    }
+    if not scores:
+        return section
+    tensors = {
+        name: values
+        for fold in {case["fold"] for case in cases}
+        for name, values in load_file(folder.saliency(fold)).items()
+    }
+    for number, case in enumerate(cases):
+        case["pictures"] = {name: tensors[f"{number}/{name}"] for name in ("image", *scores)}
+    for number, name in enumerate(classes):
+        if rows := _rows([case for case in cases if case["label"] == name]):
+            figure = saliency_grid(rows, list(scores))
+            shown = gallery.publish(
+                f"explanations_of_class_{number}", figure, f"Saliency maps of {name}", "png"
+            )
+            section["maps"].append((name, shown))
+    section["curves"] = [
+        gallery.publish(f"{kind}_curves", _curves(kind, scores, cases), f"{kind} curves")
+        for kind in ("deletion", "insertion")
+    ]
+    return section
+
+
+def _rows(cases: list[dict[str, Any]]) -> list[tuple[str, Pictures]]:
+    """A right call, a wrong call, and the mean of the right calls, or of all if none is right."""
+    right, wrong = (
+        [case for case in cases if (case["called"] == case["label"]) == want]
+        for want in (True, False)
+    )
+    rows = [
+        (
+            f"{verdict}: called {short(case['called'])}, with probability {case['probability']:.2f}",
+            case["pictures"],
+        )
+        for verdict, some in (("Right", right), ("Wrong", wrong))
+        for case in some[:1]
+    ]
+    if averaged := [case["pictures"] for case in right or wrong]:
+        mean = {
+            name: np.mean(
+                [each[name] if name == "image" else scaled(each[name]) for each in averaged], axis=0
+            )
+            for name in averaged[0]
+        }
+        calls = f"{'right' if right else 'wrong'} call{'s' * (len(averaged) > 1)}"
+        rows.append((f"Mean of {len(averaged)} {calls}", mean))
+    return rows
+
+
+def _curves(kind: str, scores: dict[str, MapScores], cases: list[dict[str, Any]]) -> Axes:
+    better, verb = {"deletion": ("lower", "hidden"), "insertion": ("higher", "shown")}[kind]
+    axes = new_axes(
+        f"{kind.capitalize()}: {better} is better",
+        f"Share of pixels {verb}, most salient first",
+        "Probability of the call",
+    )
+    by_chance = mean_curves(cases, None)[kind]
+    shares = np.linspace(0, 1, len(by_chance))
+    for name, each in scores.items():
+        axes.plot(shares, each.curves[kind], label=METHODS[name])
+    axes.plot(shares, by_chance, "-", color=GREY, linewidth=3, alpha=0.5, label="random order")
+    axes.legend()
+    return axes
