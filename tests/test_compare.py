@@ -14,7 +14,7 @@ from adbench.evaluation import intervals
 from adbench.evaluation.outcomes import Outcomes
 from adbench.evaluation.paired import contributions, differences, holm
 from adbench.run import run
-from benchmarks.coverage import Study, simulate
+from benchmarks.interval_coverage import Study, simulate
 
 
 @pytest.fixture(scope="module")

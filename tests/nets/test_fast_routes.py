@@ -4,10 +4,11 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adbench.nets.arafa import ArafaCNN
 from adbench.nets.cnn3 import CNN3
+from adbench.nets.fast.winograd import winograd_conv2d
 from adbench.nets.frcnn import FrCNN
 from adbench.nets.layers import Dropout, plain_formulas
-from adbench.nets.winograd import winograd_conv2d
 
 
 def assert_same(ours, theirs):
@@ -31,19 +32,32 @@ def test_winograd_equals_convolution(count, height, width, padding):
     )
 
 
-@pytest.mark.parametrize("architecture", [CNN3, FrCNN])
+@pytest.mark.parametrize("architecture", [CNN3, FrCNN, ArafaCNN])
 @pytest.mark.parametrize("for_saliency", [False, True])
-def test_whole_networks_equal_their_plain_formulas(architecture, for_saliency):
+@pytest.mark.parametrize(("count", "side", "training"), [(3, 16, False), (19, 29, True)])
+def test_whole_networks_equal_their_plain_formulas(
+    architecture, for_saliency, count, side, training
+):
     torch.manual_seed(0)
-    net = architecture(3, input_size=16).eval()
+    net = architecture(3, input_size=side).train(training)
     for name, weight in net.named_parameters():
         if name.endswith("bias"):
             torch.nn.init.normal_(weight, std=0.05)
-    grey = torch.rand(3, 1, 16, 16, requires_grad=for_saliency)
-    inputs = [*net.parameters(), *[grey] * for_saliency]
+    grey = torch.rand(count, 1, side, side)
+    grey[..., :5] = 0  # a background, in which every window ties
+    inputs = [*net.parameters(), *[grey.requires_grad_(for_saliency)] * for_saliency]
+    torch.manual_seed(1)
     fast = with_gradients(net(grey.expand(-1, 3, -1, -1)), inputs)
+    torch.manual_seed(1)
     with plain_formulas():
         assert_same(fast, with_gradients(net(grey.repeat(1, 3, 1, 1)), inputs))
+
+
+@pytest.mark.parametrize("architecture", [CNN3, FrCNN])
+def test_a_nan_in_a_first_weight_is_not_hidden(architecture):
+    net = architecture(3, input_size=16).eval()
+    next(net.parameters()).data[0] = torch.nan
+    assert net(torch.rand(2, 1, 16, 16).expand(-1, 3, -1, -1)).isnan().all()
 
 
 @pytest.mark.parametrize("architecture", [CNN3, FrCNN])

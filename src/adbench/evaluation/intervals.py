@@ -13,7 +13,7 @@ Estimate = dict[str, float | None]
 
 
 def refit_allowance(auroc: Any) -> Any:
-    """The factor by which refitting widens an interval, as benchmarks/coverage.py finds it.
+    """The factor by which refitting widens an interval, as benchmarks/interval_coverage.py finds it.
 
     In cross-validation each person trains the models that test the others, which ties their errors
     together. The less there is to learn, the more a model is made of who happened to train it.

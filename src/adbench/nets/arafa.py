@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from adbench.nets.layers import (
-    Conv3x3,
     Dropout,
+    PooledConv,
     flatten_channels_last,
     initialise_like_keras,
     with_fast_convolutions,
@@ -17,7 +17,7 @@ class ArafaCNN(nn.Module):
         super().__init__()
         self.features = nn.Sequential(
             *(
-                nn.Sequential(Conv3x3(channels, filters, 1), nn.MaxPool2d(pool), nn.ReLU())
+                PooledConv(channels, filters, pool)
                 for channels, filters, pool in ((3, 32, 3), (32, 64, 2), (64, 128, 2))
             )
         )

@@ -2,18 +2,15 @@
 
 from torch import Tensor, nn
 
-from adbench.nets.layers import Conv3x3, Dropout, flatten_channels_last, initialise_like_keras
+from adbench.nets.layers import PooledConv, flatten_channels_last, initialise_like_keras
 
 
 class CNN3(nn.Module):
     def __init__(self, num_classes: int, input_size: int = 128, dropout: float = 0.25) -> None:
         super().__init__()
-        # Pooling before ReLU is the same function as the paper's order, on a quarter of the values.
         self.features = nn.Sequential(
             *(
-                nn.Sequential(
-                    Conv3x3(channels, filters, 1), nn.MaxPool2d(2), nn.ReLU(), Dropout(dropout)
-                )
+                PooledConv(channels, filters, 2, dropout)
                 for channels, filters in ((3, 16), (16, 32), (32, 64))
             )
         )

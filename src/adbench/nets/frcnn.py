@@ -1,5 +1,7 @@
 """Fr-CNN (Khan et al., 2024): two convolutions, each with spatial attention and mixed pooling."""
 
+from typing import Any, cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -7,8 +9,9 @@ from torch import Tensor, nn
 from adbench.nets.layers import (
     Conv3x3,
     flatten_channels_last,
+    fusable,
     initialise_like_keras,
-    on_float32_cpu,
+    is_repeated_grey,
 )
 
 
@@ -20,13 +23,7 @@ class SpatialAttention(nn.Module):
         self.gate = nn.Conv2d(channels, 1, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        if not on_float32_cpu(maps):
-            return maps * self.gate(maps).sigmoid()
-        # A convolution with one filter wastes most of each vector register; a dot product does not.
-        assert self.gate.bias is not None
-        pixels = maps.permute(0, 2, 3, 1)
-        gate = (pixels @ self.gate.weight.flatten() + self.gate.bias).sigmoid()
-        return (pixels * gate[..., None]).permute(0, 3, 1, 2)
+        return maps * self.gate(maps).sigmoid()
 
 
 class MixedPool(nn.Module):
@@ -34,17 +31,32 @@ class MixedPool(nn.Module):
         return torch.cat([F.max_pool2d(maps, 2), F.avg_pool2d(maps, 2)], dim=1)
 
 
+class Block(nn.Sequential):
+    """On a CPU, all that follows the convolution runs as one step, and on a grey image that too."""
+
+    def __init__(self, channels: int, filters: int) -> None:
+        super().__init__(
+            Conv3x3(channels, filters), nn.ReLU(), SpatialAttention(filters), MixedPool()
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not fusable(input):
+            return super().forward(input)
+        from adbench.nets.fast.fused import AttendAndPool  # a GPU never needs Numba
+
+        conv, _, attention, _ = cast(Any, self)
+        gate = torch.cat([attention.gate.weight.flatten(), attention.gate.bias])
+        if is_repeated_grey(input):
+            return AttendAndPool.apply(
+                input[:, :1], conv.weight.sum(1, keepdim=True), conv.bias, gate
+            )
+        return AttendAndPool.apply(conv.convolve(input, None), None, conv.bias, gate)
+
+
 class FrCNN(nn.Module):
     def __init__(self, num_classes: int, input_size: int = 128) -> None:
         super().__init__()
-        self.features = nn.Sequential(
-            *(
-                nn.Sequential(
-                    Conv3x3(channels, filters), nn.ReLU(), SpatialAttention(filters), MixedPool()
-                )
-                for channels, filters in ((3, 200), (400, 100))
-            )
-        )
+        self.features = nn.Sequential(Block(3, 200), Block(400, 100))
         side = ((input_size - 2) // 2 - 2) // 2
         self.head = nn.Sequential(
             nn.Linear(200 * side**2, 100),
@@ -56,9 +68,4 @@ class FrCNN(nn.Module):
         initialise_like_keras(self)
 
     def forward(self, images: Tensor) -> Tensor:
-        first, second = self.features
-        # One image's first maps (13 MB) fit a CPU's cache, and a batch's do not.
-        maps = (
-            torch.cat([*map(first, images.split(1))]) if on_float32_cpu(images) else first(images)
-        )
-        return self.head(flatten_channels_last(second(maps)))
+        return self.head(flatten_channels_last(self.features(images)))

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adbench.nets.winograd import winograd_conv2d
+from adbench.nets.fast.winograd import winograd_conv2d
 
 _plain = ContextVar("plain", default=False)
 _WINOGRAD_CHANNELS = 64  # with fewer, its transforms cost more than it saves
@@ -24,13 +25,15 @@ def plain_formulas() -> Iterator[None]:
         _plain.reset(token)
 
 
-def on_float32_cpu(images: Tensor) -> bool:
-    return (
-        images.is_cpu
-        and images.dtype == torch.float32
-        and not torch.is_autocast_enabled("cpu")
-        and not _plain.get()
-    )
+def fusable(images: Tensor) -> bool:
+    """Whether the CPU kernels can serve. They compute in float32, under autocast too."""
+    compiling = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return images.is_cpu and images.dtype == torch.float32 and not (_plain.get() or compiling)
+
+
+def is_repeated_grey(images: Tensor) -> bool:
+    """Equal channels can share one summed kernel, unless each needs its own gradient."""
+    return images.stride(1) == 0 and not images.requires_grad
 
 
 class Conv3x3(nn.Conv2d):
@@ -40,24 +43,43 @@ class Conv3x3(nn.Conv2d):
         super().__init__(channels, filters, 3, padding=padding)
 
     def forward(self, input: Tensor) -> Tensor:
-        if on_float32_cpu(input):
-            padding = int(self.padding[0])
-            if input.stride(1) == 0 and not input.requires_grad:
-                return self._on_repeated_grey(input[:, 0], padding)
-            if min(self.in_channels, self.out_channels) >= _WINOGRAD_CHANNELS:
-                return winograd_conv2d(input, self.weight, self.bias, padding)
-        return super().forward(input.contiguous(memory_format=torch.channels_last))
+        return self.convolve(input, self.bias)
 
-    def _on_repeated_grey(self, grey: Tensor, padding: int) -> Tensor:
-        """Equal channels share one summed kernel, which makes a thin matrix product."""
-        assert self.bias is not None
-        windows = F.pad(grey, (padding,) * 4).unfold(1, 3, 1).unfold(2, 3, 1)
-        columns = grey.new_empty(len(grey), 10, *windows.shape[1:3])
-        columns[:, :9].unflatten(1, (3, 3)).copy_(windows.permute(0, 3, 4, 1, 2))
-        columns[:, 9] = 1  # carries the bias
-        kernel = torch.cat([self.weight.sum(1).flatten(1).T, self.bias[None]])
-        output = torch.bmm(columns.flatten(2).mT, kernel.expand(len(grey), -1, -1))
-        return output.view(*windows.shape[:3], -1).permute(0, 3, 1, 2)
+    def convolve(self, images: Tensor, bias: Tensor | None) -> Tensor:
+        wide = min(self.in_channels, self.out_channels) >= _WINOGRAD_CHANNELS
+        if wide and fusable(images) and not torch.is_autocast_enabled("cpu"):
+            return winograd_conv2d(images, self.weight, bias, int(self.padding[0]))
+        images = images.contiguous(memory_format=torch.channels_last)
+        return F.conv2d(images, self.weight, bias, padding=self.padding)
+
+
+class PooledConv(nn.Sequential):
+    """A padded 3×3 convolution, max-pooling, ReLU and dropout. On a CPU they run as one step.
+
+    Pooling before ReLU is the same function as the papers' order, on fewer values.
+    """
+
+    def __init__(self, channels: int, filters: int, pool: int, dropout: float = 0) -> None:
+        super().__init__(
+            Conv3x3(channels, filters, 1), nn.MaxPool2d(pool), nn.ReLU(), Dropout(dropout)
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        conv, pooling, _, dropout = cast(Any, self)
+        threshold, pool = dropout.threshold(), pooling.kernel_size
+        if not fusable(input) or threshold is None:
+            return super().forward(input)
+        from adbench.nets.fast.fused import ConvolveAndPool  # a GPU never needs Numba
+
+        weight, (count, _, height, width) = conv.weight, input.shape
+        if is_repeated_grey(input):
+            input, weight = input[:, :1], weight.sum(1, keepdim=True)
+        noise = (
+            random_bytes(count * (height // pool) * (width // pool) * len(weight))
+            if threshold
+            else None
+        )
+        return ConvolveAndPool.apply(input, weight, conv.bias, pool, noise, threshold)
 
 
 def with_fast_convolutions(layers: nn.Sequential) -> nn.Sequential:
@@ -75,19 +97,30 @@ def with_fast_convolutions(layers: nn.Sequential) -> nn.Sequential:
     return layers
 
 
+def random_bytes(count: int) -> Tensor:
+    return (
+        torch.empty(-(-count // 8), dtype=torch.int64)
+        .random_(-(2**63), None)
+        .view(torch.uint8)[:count]
+    )
+
+
 class Dropout(nn.Dropout):
     """Dropout whose mask comes from random bytes, ten times cheaper on a CPU than Bernoulli draws.
 
     A byte can only express multiples of 1/256, so other rates take the ordinary route.
     """
 
+    def threshold(self) -> int | None:
+        """The byte below which a value is dropped, if there is one."""
+        level = float(self.p * 256 * self.training)
+        return int(level) if level.is_integer() and level < 256 else None
+
     def forward(self, input: Tensor) -> Tensor:
-        threshold = self.p * 256
-        if not (self.training and input.is_cpu and 0 < self.p < 1 and threshold.is_integer()):
+        if not (input.is_cpu and (threshold := self.threshold())):
             return super().forward(input)
-        words = torch.empty(-(-input.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
         mask = torch.empty_like(input)
-        kept = words.view(torch.uint8).ge_(int(threshold)).as_strided(mask.shape, mask.stride())
+        kept = random_bytes(input.numel()).ge_(threshold).as_strided(mask.shape, mask.stride())
         if input.dtype == torch.bfloat16:  # too coarse to hold 1 / (1 - p)
             return (input * mask.copy_(kept)).div_(1 - self.p)
         return input * mask.copy_(kept).div_(1 - self.p)

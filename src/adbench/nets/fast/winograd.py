@@ -46,7 +46,7 @@ def winograd_conv2d(images: Tensor, weight: Tensor, bias: Tensor | None, padding
     """``F.conv2d`` for a float32 3×3 kernel with stride 1 on the CPU. The result is channels-last."""
     keep_tiles = weight.requires_grad and torch.is_grad_enabled()
     output = _Winograd.apply(images.permute(0, 2, 3, 1), weight, padding, keep_tiles)
-    return (output.clone() if bias is None else output + bias).permute(0, 3, 1, 2)
+    return (output.contiguous() if bias is None else output + bias).permute(0, 3, 1, 2)
 
 
 def _tile_counts(height: int, width: int) -> tuple[int, int]:
