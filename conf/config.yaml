@@ -11,6 +11,7 @@ defaults:
   - head: none
   - search: none
   - xai: default
+  - logger: none
   - model: cnn3
   - data: synthetic
   - external: none
@@ -24,6 +25,7 @@ seed: 0  # weights, batch order, augmentation and searches
 split_seed: 0  # folds, augmented copies and shuffled labels
 input_size: ${recipe.input_size}
 batch_size: ${recipe.batch_size}
+fold: null  # do this fold only; the job that does the last one finishes the run
 results_dir: results
 run_dir: null  # by default <results_dir>/<readable name>-<hash of settings and data>
 

@@ -4,25 +4,55 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adbench.api import Run, load_data, load_run, make_folds, recover_subjects, train
     from adbench.assembly import build_method
     from adbench.config import compose
     from adbench.loading import load_method
     from adbench.methods.classifier import Classifier
+    from adbench.nets.arafa import VGG16, ArafaCNN
+    from adbench.nets.capsnet import ImageCapsNet
+    from adbench.nets.cnn3 import CNN3
+    from adbench.nets.denseinceps import DenseIncepS115
+    from adbench.nets.frcnn import FrCNN
     from adbench.optim.gfsgd import GFSGD
 
-__all__ = ["GFSGD", "Classifier", "build_method", "compose", "load_method"]
+__all__ = [
+    "CNN3",
+    "GFSGD",
+    "VGG16",
+    "ArafaCNN",
+    "Classifier",
+    "DenseIncepS115",
+    "FrCNN",
+    "ImageCapsNet",
+    "Run",
+    "build_method",
+    "compose",
+    "load_data",
+    "load_method",
+    "load_run",
+    "make_folds",
+    "recover_subjects",
+    "train",
+]
 
-# Imported on first use, so that `adbench --help` does not wait for torch.
+# Imported on first use, so that `adbench --help` does not wait for torch. The others are in api.
 _HOMES = {
-    "GFSGD": "adbench.optim.gfsgd",
-    "Classifier": "adbench.methods.classifier",
-    "build_method": "adbench.assembly",
-    "compose": "adbench.config",
-    "load_method": "adbench.loading",
+    "build_method": "assembly",
+    "compose": "config",
+    "load_method": "loading",
+    "Classifier": "methods.classifier",
+    "ArafaCNN": "nets.arafa",
+    "VGG16": "nets.arafa",
+    "ImageCapsNet": "nets.capsnet",
+    "CNN3": "nets.cnn3",
+    "DenseIncepS115": "nets.denseinceps",
+    "FrCNN": "nets.frcnn",
+    "GFSGD": "optim.gfsgd",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'adbench' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"adbench.{_HOMES.get(name, 'api')}"), name)

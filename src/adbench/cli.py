@@ -5,7 +5,7 @@ import sys
 from importlib.metadata import version
 
 from adbench.commands import COMMANDS, run_command
-from adbench.errors import AdbenchError, storage_error
+from adbench.errors import AdbenchError, explained
 from adbench.usage import usage
 
 
@@ -15,10 +15,8 @@ def main() -> None:
     try:
         if code := _dispatch(sys.argv[1:]):
             sys.exit(code)
-    except AdbenchError as error:
-        sys.exit(error.show())
-    except OSError as error:
-        sys.exit(storage_error(error).show())
+    except (AdbenchError, OSError) as error:
+        sys.exit(explained(error).show())
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -40,6 +38,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _stop(number: int, frame: object) -> None:
     print(
-        "\nadbench: stopped. The same command goes on from the last finished fold.", file=sys.stderr
+        "\nadbench: stopped. The same command goes on from the last finished epoch.",
+        file=sys.stderr,
     )
     sys.exit(128 + number)

@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from adbench.errors import InputError
+
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
@@ -44,7 +46,119 @@ def _compare(parser: ArgumentParser) -> Callable[[Namespace], int]:
     return start
 
 
-COMMANDS = {"audit": _audit, "compare": _compare}
+def _model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("run", type=_path, metavar="RUN", help="a finished run's folder")
+    parser.add_argument(
+        "--fold", type=int, help="use this fold's model, instead of the mean of all"
+    )
+    parser.add_argument(
+        "--trusted",
+        action="store_true",
+        help="let the run call code outside adbench, as your own network needs",
+    )
+
+
+def _predict(parser: ArgumentParser) -> Callable[[Namespace], int]:
+    parser.description = "A finished run on new images or volumes."
+    _model_options(parser)
+    parser.add_argument(
+        "inputs",
+        type=_path,
+        nargs="+",
+        metavar="INPUT",
+        help="images, NIfTI files, DICOM folders, or folders or zips of them",
+    )
+    parser.add_argument(
+        "--out",
+        type=_path,
+        default=Path("predicted.csv"),
+        metavar="F.csv",
+        help="results by scan go to F_scans.csv",
+    )
+    parser.add_argument(
+        "--folder-is-scan", action="store_true", help="average the image files of each folder"
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help="draw saliency maps into F_explanations/"
+    )
+
+    def start(given: Namespace) -> int:
+        from adbench.predict_command import write_explanations, write_predictions
+        from adbench.prediction import predict
+        from adbench.run_folder import RunFolder
+
+        if (given.out.parent / "provenance.json").exists() and given.out.stem in (
+            "predictions",
+            "splits",
+            "manifest",
+        ):
+            raise InputError(f"{given.out} is a run's own file. Choose another name with --out.")
+        folder = RunFolder(given.run)
+        result = predict(folder, given.inputs, given.fold, given.trusted, given.folder_is_scan)
+        print(write_predictions(folder, result, given.out))
+        if given.explain:
+            print(write_explanations(folder, result, given.fold, given.trusted, given.out))
+        return 0
+
+    return start
+
+
+def _export(parser: ArgumentParser) -> Callable[[Namespace], int]:
+    parser.description = "A finished run as ONNX, from grey images to class probabilities."
+    _model_options(parser)
+    parser.add_argument(
+        "--out", type=_path, metavar="F.onnx", help="by default model.onnx in the run's folder"
+    )
+
+    def start(given: Namespace) -> int:
+        from adbench.export import export_run
+        from adbench.run_folder import RunFolder
+
+        out = given.out or given.run / "model.onnx"
+        gap = export_run(RunFolder(given.run), out, given.fold, given.trusted)
+        print(f"onnxruntime's probabilities are within {gap:.1g} of the model's.\nModel: {out}")
+        return 0
+
+    return start
+
+
+def _score(parser: ArgumentParser) -> Callable[[Namespace], int]:
+    parser.description = (
+        "Score your own predictions, so that compare ranks them beside adbench's runs."
+    )
+    parser.add_argument(
+        "predictions", type=_path, metavar="F.csv", help="with fold, path and p_<class>"
+    )
+    parser.add_argument(
+        "run", type=_path, metavar="RUN", help="the run whose splits.csv you followed"
+    )
+    parser.add_argument("--name", required=True, help="what reports call your method")
+    parser.add_argument(
+        "--out", type=_path, metavar="DIR", help="by default a new folder beside RUN"
+    )
+
+    def start(given: Namespace) -> int:
+        from adbench.console import closing_table
+        from adbench.outside_predictions import score_outside
+        from adbench.run_folder import RunFolder
+
+        print(
+            closing_table(
+                score_outside(given.predictions, RunFolder(given.run), given.name, given.out)
+            )
+        )
+        return 0
+
+    return start
+
+
+COMMANDS = {
+    "audit": _audit,
+    "compare": _compare,
+    "predict": _predict,
+    "export": _export,
+    "score": _score,
+}
 
 
 def run_command(name: str, arguments: list[str]) -> int:

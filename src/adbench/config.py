@@ -108,7 +108,7 @@ def with_values(config: Config, values: Mapping[str, Any]) -> Config:
 
 
 def without_places(config: Config) -> Config:
-    """The settings, less where the data and the results happen to be kept."""
+    """The settings, less where the data, the results and the logs are kept, and who does which fold."""
 
     def placeless(node: Any) -> Any:
         if not isinstance(node, dict):
@@ -116,7 +116,7 @@ def without_places(config: Config) -> Config:
         return {key: None if key in PATH_KEYS else placeless(value) for key, value in node.items()}
 
     sections = {key: placeless(config[key]) for key in DATA_SECTIONS}
-    return config | sections | {"run_dir": None, "results_dir": None}
+    return config | sections | dict.fromkeys(("run_dir", "results_dir", "logger", "fold"))
 
 
 def build(config: Config, key: str, **facts: Any) -> Any:

@@ -28,7 +28,9 @@ class DivergedError(AdbenchError):
     exit_code = 3
 
 
-def storage_error(error: OSError) -> InputError:
+def explained(error: AdbenchError | OSError) -> AdbenchError:
+    if isinstance(error, AdbenchError):
+        return error
     place = f" {error.filename}" if error.filename else " a file"
     advice = " Free some space, or move the cache with ADBENCH_CACHE." * (
         error.errno in (errno.ENOSPC, errno.EDQUOT)

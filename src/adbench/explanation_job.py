@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from safetensors.torch import load_file
 from torch import Tensor
 from tqdm import tqdm
 
@@ -16,30 +15,20 @@ from adbench.data.rows import to_unit
 from adbench.data.splits import TEST
 from adbench.explain.cases import choose_cases
 from adbench.explain.checks import randomised_state
-from adbench.explain.effort import Explaining
-from adbench.explain.explainer import Explainer
+from adbench.explain.explainer import explainer_for
 from adbench.explain.probe import Probe
 from adbench.loading import load_method, unfitted_method
 from adbench.plan import Plan
 from adbench.run_folder import RunFolder
 from adbench.storage import derive_seed
-from adbench.weights import save_tensors
-
-
-def explainer_for(settings: Explaining, probe: Probe, flops: float) -> Explainer:
-    blocked = probe.obstacle() is not None
-    costed = [name for name in settings.methods if not blocked or name in ("lime", "occlusion")]
-    segments = any(getattr(module, "segmenter", None) for module in probe.modules())
-    return Explainer(
-        settings.methods, settings.effort(costed, flops, probe.typical.shape[-1], segments)
-    )
+from adbench.weights import load_tensors, save_tensors
 
 
 def explain_run(plan: Plan, folder: RunFolder) -> None:
     classes, device = list(plan.dataset.classes), plan.trainer.strategy.root_device
 
     def probe_of(fold: int) -> Probe:
-        typical = load_file(folder.training_images(fold))["typical"]
+        typical = load_tensors(folder.training_images(fold))[0]["typical"]
         return Probe(load_method(folder.path, fold, trusted=True), typical, device)
 
     first = plan.folds[0]

@@ -17,7 +17,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from adbench.config import Config, composition_errors, resolve, value_at
-from adbench.errors import AdbenchError, storage_error
+from adbench.errors import AdbenchError, explained
 from adbench.overrides import VERBATIM, for_a_sweep, for_hydra
 from adbench.sweep import Sweep, finish_sweep, note_job
 from adbench.usage import CONF_DIR
@@ -31,17 +31,28 @@ def launch(arguments: list[str]) -> int:
     # Read when torch loads. Huge pages make the first touch of a large tensor far cheaper.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     Sweep.folder = None
-    with composition_errors():
-        hydra.main(str(CONF_DIR), "config", version_base="1.3")(_job)()
+    try:
+        with composition_errors():
+            hydra.main(str(CONF_DIR), "config", version_base="1.3")(_job)()
+    except Exception as error:
+        if Sweep.folder is None or not (Sweep.folder / "jobs").exists():
+            raise
+        # A launcher raises when a job's process dies. The other jobs' results still count.
+        finish_sweep(Sweep.folder)
+        raise AdbenchError(
+            f"The launcher lost a job: {str(error)[:400]} The same command does what is missing."
+        ) from error
     return finish_sweep(Sweep.folder) if Sweep.folder else 0
 
 
 def _job(composed: DictConfig) -> None:
     job = HydraConfig.get()
     if job.mode == RunMode.MULTIRUN:
-        _sweep_job(composed, job)
-    else:
+        return _sweep_job(composed, job)
+    try:
         _run(composed, job)
+    except (AdbenchError, OSError) as error:  # before Hydra adds words of its own
+        sys.exit(explained(error).show())
 
 
 def _sweep_job(composed: DictConfig, job: HydraConf) -> None:
@@ -63,7 +74,7 @@ def _sweep_job(composed: DictConfig, job: HydraConf) -> None:
         note(1, "killed")
         _run(composed, job, located)
     except (AdbenchError, OSError) as error:
-        failure = error if isinstance(error, AdbenchError) else storage_error(error)
+        failure = explained(error)
         note(failure.show(f"job {job.job.num}: "), failure.text())
     except Exception as error:
         traceback.print_exc()
@@ -80,7 +91,7 @@ def _repeating_command(job: HydraConf, config: Config) -> list[str]:
             command += ["--config-dir", source.path]
     for override in job.overrides.task:
         key = override.partition("=")[0].lstrip("+")
-        if key in ("run_dir", "results_dir"):
+        if key in ("run_dir", "results_dir", "fold"):
             continue
         if VERBATIM.fullmatch(key) and value_at(config, key):
             command.append(f"{key}={value_at(config, key)}")
@@ -104,7 +115,12 @@ def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object]
     keep_freed_memory()
     _quieten_lightning()
     say = partial(print, flush=True)
-    say(closing_table(run(config, _repeating_command(job, config), say, located)))
+    folder = run(config, _repeating_command(job, config), say, located)
+    say(
+        closing_table(folder)
+        if folder.finished
+        else f"Fold {config['fold']} is done. {folder.path} awaits its other folds."
+    )
 
 
 def _quieten_lightning() -> None:
@@ -112,5 +128,7 @@ def _quieten_lightning() -> None:
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings(
         "ignore",
-        ".*(does not have many workers|LeafSpec|across ranks is zero|in eval mode at the start).*",
+        ".*(is set, but there is no last|resuming from a checkpoint|srun. command|smaller than the "
+        "logging interval|does not have many workers|LeafSpec|across ranks is zero|in eval mode at "
+        "the start).*",
     )

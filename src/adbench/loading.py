@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from hydra.utils import get_object
-from safetensors.torch import load_file
 from torch import nn
 from torch.optim import Optimizer
 
@@ -13,6 +12,7 @@ from adbench.config import entries, with_values
 from adbench.errors import InputError
 from adbench.methods.base import Method
 from adbench.run_folder import RunFolder
+from adbench.weights import load_tensors
 
 _BUILT = ("model", "optimizer", "selector", "head")
 
@@ -25,20 +25,36 @@ def load_method(run_dir: str | Path, fold: int = 0, trusted: bool = False) -> Me
     """
     folder = RunFolder(Path(run_dir))
     method = unfitted_method(folder, fold, trusted)
-    method.load_state_dict(load_file(folder.weights(fold)))
+    method.load_state_dict(load_tensors(folder.weights(fold))[0])
     return method.eval()
+
+
+def load_image_method(folder: RunFolder, fold: int, trusted: bool) -> Method:
+    method = load_method(folder.path, fold, trusted)
+    if method.needs:
+        raise InputError(f"This run's method reads {' and '.join(method.needs)}, and no image.")
+    return method
+
+
+def chosen_folds(folder: RunFolder, fold: int | None) -> list[int]:
+    folder.require_finished()
+    return folder.metrics()["folds"] if fold is None else [fold]
 
 
 def unfitted_method(folder: RunFolder, fold: int, trusted: bool) -> Method:
     if not folder.fold_finished(fold):
         raise InputError(f"{folder.path} holds no finished fold {fold}.")
+    if folder.config().get("outside"):
+        raise InputError(f"{folder.path} holds predictions that were made elsewhere, and no model.")
     stored = with_values(folder.config(), folder.fit(fold)["tuned"])
     config = {key: _without_downloads(stored[key]) for key in (*_BUILT, "choices")}
     for key, value in entries(config):
         # An interpolation could hide a target.
         suspect = "${" in str(value) or (key == "_target_" and not _is_harmless(str(value)))
         if suspect and not trusted:
-            raise InputError(f"This run would call {value}. If you trust it, pass trusted=True.")
+            raise InputError(
+                f"This run would call {value}. If you trust it, pass --trusted, or in Python trusted=True."
+            )
     return build_method(config, len(folder.provenance()["data"]["classes"]))
 
 

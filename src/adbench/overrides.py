@@ -35,7 +35,9 @@ def for_a_sweep(arguments: list[str]) -> list[str]:
     for argument in sorted(arguments, key=lambda each: each.startswith("run_dir=")):
         argument = re.sub(r"^run_dir=(?!null$)", "results_dir=", argument)
         first = re.match(r"(\w+)=\w+(?=,)", argument)
-        expanded += [first[0], argument] if first and first[1] in GROUPS else [argument]
+        expanded += (
+            [first[0], argument] if first and first[1] in (*GROUPS, "logger") else [argument]
+        )
     return expanded
 
 

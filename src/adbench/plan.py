@@ -1,6 +1,7 @@
 """Everything that is settled, and checked, before any training: data, folds and settings."""
 
 import re
+import tempfile
 from dataclasses import dataclass
 
 import pandas as pd
@@ -78,6 +79,7 @@ class Plan:
             calibrate=calibrate,
             device=device,
             progress=progress,
+            devices=self.trainer.num_devices,
             key=fingerprint(settings, seed, self.protocol.guarded, calibrate),
         )
 
@@ -103,6 +105,12 @@ def make_plan(config: Config) -> Plan:
     augment: Augment = build(config, "augment")
     trainer = _check_training_settings(config)
     build(config, "xai")
+    with tempfile.TemporaryDirectory() as scratch:
+        build(config, "logger", save_dir=scratch)
+    if config["batch_size"] < 2 * trainer.num_devices > 2:
+        raise InputError(
+            "batch_size is shared between the devices, and each needs at least two images."
+        )
 
     dataset = prepare_data(config, protocol)
     splits = protocol.split(dataset, config["split_seed"], bool(augment))
@@ -112,6 +120,12 @@ def make_plan(config: Config) -> Plan:
                 f"Fold {fold} would train on one class only ({listing(labels.unique())}). "
                 "At least two classes need more than one person each."
             )
+    if config["fold"] is not None and (
+        isinstance(config["fold"], bool) or config["fold"] not in splits["fold"].tolist()
+    ):
+        raise InputError(
+            f"fold must be one of this run's folds: {listing(splits['fold'].unique())}."
+        )
     _check_stages(config, augments_batches=bool(augment) and not splits["copy"].any())
     pixels = dataset.pixels(config["input_size"])
     return Plan(config, protocol, augment, trainer, dataset, pixels, splits)

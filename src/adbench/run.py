@@ -1,42 +1,37 @@
-"""One run, from settings to report."""
+"""One run, from settings to report. Several processes can share one, each taking the folds that are free."""
 
-import time
+import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import nibabel
 import pandas as pd
 import torch
 
 from adbench.assembly import own_code
-from adbench.config import Config, build, with_values
+from adbench.config import Config, build
 from adbench.console import RunProgress, opening_lines
-from adbench.data.familiarity import describe_training
-from adbench.data.splits import TEST
+from adbench.data.familiarity import describe_seen
 from adbench.errors import DivergedError, InputError
-from adbench.evaluation.cost import measure_model
 from adbench.evaluation.summary import summarise
-from adbench.methods.base import Method, ProgressHook
-from adbench.methods.inference import probabilities
-from adbench.methods.reuse import Reuse
+from adbench.fold_job import run_fold
+from adbench.methods.base import Method
 from adbench.plan import Plan, make_plan
 from adbench.provenance import provenance
 from adbench.report.page import write_report
 from adbench.run_folder import RunFolder
 from adbench.storage import atomic
-from adbench.tuning import search_space, tune
+from adbench.tuning import search_space
 from adbench.weights import save_tensors
 
 
 def run(
     config: Config,
     command: Sequence[str] = (),
-    say: Callable[[str], None] = print,
+    say: Callable[[str], object] = print,
     located: Callable[[Path], object] = id,
 ) -> RunFolder:
-    """Fit and test every requested fold that the run's folder does not hold yet.
+    """Do the requested folds that the run's folder lacks, and finish the run once it has them all.
 
     ``located`` hears of the folder as soon as it is known, and so even if the run then fails.
     """
@@ -48,30 +43,29 @@ def run(
         if folder.finished:
             say("This run has already finished.")
             return folder
+        if (status := folder.status())["state"] == "diverged":
+            raise _diverged(folder, status["message"])
         _record_plan(plan, folder, list(command))
-        say(opening_lines(folder))
-        try:
-            _run_folds(plan, folder)
-            if plan.config["xai"]["methods"] and reads_images:
-                from adbench.explanation_job import (
-                    explain_run,
-                )  # its libraries take seconds to load
-
-                explain_run(plan, folder)
-            metrics = summarise(folder)
-            write_report(folder, metrics)
-        except DivergedError as error:
-            folder.set_status("diverged", str(error))
-            raise DivergedError(
-                f"The run diverged: {error}. It has no metrics. Try a lower optimizer.lr or, with "
-                f"gfsgd, a lower optimizer.alpha. Its settings are in {folder.path}."
-            ) from error
-        except BaseException as error:
-            folder.set_status("failed" if isinstance(error, Exception) else "stopped", str(error))
-            raise
-        folder.set_status("finished")
-        folder.write_json("metrics.json", metrics)
+    say(opening_lines(folder))
+    try:
+        _run_folds(plan, folder, say)
+        with folder.claim(plan.identity()):
+            if not folder.finished and all(map(folder.fold_intact, plan.folds)):
+                _finish(plan, folder, explain=reads_images and bool(config["xai"]["methods"]))
+    except DivergedError as error:
+        folder.set_status("diverged", str(error))
+        raise _diverged(folder, str(error)) from error
+    except BaseException as error:
+        folder.note_failure(error)
+        raise
     return folder
+
+
+def _diverged(folder: RunFolder, cause: str) -> DivergedError:
+    return DivergedError(
+        f"The run diverged: {cause}. It has no metrics. Try a lower optimizer.lr or, with "
+        f"gfsgd, a lower optimizer.alpha. Its settings are in {folder.path}."
+    )
 
 
 def _checked_method(plan: Plan) -> Method:
@@ -93,12 +87,9 @@ def _checked_method(plan: Plan) -> Method:
 
 
 def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
-    folder.write_json(
-        "provenance.json",
-        provenance(plan.identity(), command, plan.dataset, plan.trainer)
-        | {"code": own_code(plan.config)},
-    )
-    folder.write_config(plan.config)
+    facts = provenance(plan.identity(), command, plan.dataset, plan.trainer)
+    folder.write_json("provenance.json", facts | {"code": own_code(plan.config)})
+    folder.write_config(plan.config | {"fold": None})
     folder.write_table("manifest.csv", plan.dataset.manifest)
     if plan.dataset.omissions.entries:
         folder.write_table("left_out.csv", plan.dataset.omissions.table())
@@ -111,49 +102,33 @@ def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
     folder.set_status("running")
 
 
-def _run_folds(plan: Plan, folder: RunFolder) -> None:
-    missing = [fold for fold in plan.folds if not folder.fold_finished(fold)]
+def _run_folds(plan: Plan, folder: RunFolder, say: Callable[[str], object]) -> None:
+    """First the folds that nobody is working on. Then wait for the others, and do any that were abandoned."""
+    wanted = plan.folds if plan.config["fold"] is None else [plan.config["fold"]]
+    missing = [fold for fold in wanted if not folder.fold_intact(fold)]
     with RunProgress(missing) as progress:
-        for fold in missing:
-            try:
-                _run_fold(plan, fold, folder, progress.hook(fold))
-            except DivergedError as error:
-                raise DivergedError(f"in fold {fold}, {error}") from error
+        for waiting in (False, True):
+            for fold in (fold for fold in missing if not folder.fold_finished(fold) or not waiting):
+                if waiting:
+                    say(f"Waiting for the process that is working on fold {fold}.")
+                with folder.claim_fold(fold, waiting) as claimed:
+                    if claimed and not folder.fold_intact(fold):
+                        try:
+                            run_fold(plan, fold, folder, progress.hook(fold))
+                        except DivergedError as error:
+                            raise DivergedError(f"in fold {fold}, {error}") from error
+
+
+def _finish(plan: Plan, folder: RunFolder, explain: bool) -> None:
     folder.write_table("predictions.csv", pd.concat(map(folder.predictions, plan.folds)))
+    save_tensors(describe_seen(plan.dataset), folder.seen_images)
+    if explain and folder.explanations() is None:
+        from adbench.explanation_job import explain_run  # its libraries take seconds to load
 
-
-def _run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -> None:
-    seed = plan.seed(fold)
-    started, search = time.perf_counter(), Reuse()
-    training = plan.training(seed, progress)
-    if trials := tune(plan, fold, seed, training.part(0, 0.7).progress, search):
-        plan = replace(plan, config=with_values(plan.config, trials[0]["settings"]))
-        training = plan.training(seed, progress).part(0.7, 1)
-    searched = time.perf_counter() - started + search.saved_seconds
-
-    torch.manual_seed(seed)
-    method = plan.new_method()
-    started = time.perf_counter()
-    data = plan.training_side(fold)
-    record = method.fit(data, training)
-    training_seconds = searched + time.perf_counter() - started + record.reused_seconds
-
-    progress(1, "testing")
-    test = plan.rows(fold, TEST)
-    chances = probabilities(method.score_rows(test, training.device))
-    cost = measure_model(method, next(method.inputs(test, 16)), training.device)
-    cost["training_seconds"] = training_seconds
-
-    predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])
-    predictions[[f"p_{name}" for name in plan.dataset.classes]] = chances
-    folder.write_table(f"folds/{fold}/predictions.csv", predictions)
-    save_tensors(method.state_dict(), folder.weights(fold))
-    save_tensors(describe_training(data.train), folder.training_images(fold))
-    fit: dict[str, Any] = asdict(record) | {
-        "tuned": trials[0]["settings"] if trials else {},
-        "trials": trials,
-    }
-    if curves := fit.pop("curves"):
-        folder.write_table(f"folds/{fold}/curves.csv", pd.DataFrame(curves))
-    # Written last, because it marks the fold as done.
-    folder.write_json(f"folds/{fold}/fit.json", fit | {"cost": cost})
+        explain_run(plan, folder)
+    metrics = summarise(folder)
+    write_report(folder, metrics)
+    for fold in plan.folds:
+        shutil.rmtree(folder.checkpoints(fold), ignore_errors=True)
+    folder.set_status("finished")
+    folder.write_json("metrics.json", metrics)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from adbench.errors import InputError
 from adbench.spreadsheets import read_csv, to_csv
-from adbench.storage import write_text
+from adbench.storage import file_checksum, remove_partials, write_text
 
 FORMAT = 1
 _TEXT_COLUMNS = (
@@ -64,11 +64,54 @@ class RunFolder:
             self._json("explanations.json") if (self.path / "explanations.json").exists() else None
         )
 
+    @property
+    def seen_images(self) -> Path:
+        return self.path / "seen_images.safetensors"
+
+    def checkpoints(self, fold: int) -> Path:
+        return self.weights(fold).with_name("checkpoints")
+
     def status(self) -> dict[str, str]:
-        return self._json("status.json")
+        return (
+            self._json("status.json")
+            if (self.path / "status.json").exists()
+            else {"state": "running", "message": ""}
+        )
+
+    def require_finished(self) -> None:
+        if not self.finished:
+            raise InputError(
+                f"{self.path} is not the folder of a finished run: it has no metrics.json."
+            )
+        self.metrics()
 
     def fold_finished(self, fold: int) -> bool:
         return (self.path / f"folds/{fold}/fit.json").exists()
+
+    def seal_fold(self, fold: int, fit: dict[str, Any]) -> None:
+        """Mark the fold as done, with the checksums of all that it has written."""
+        files = [
+            path for path in self.weights(fold).parent.glob("[!.]*.*") if path.name != "fit.json"
+        ]
+        self.write_json(
+            f"folds/{fold}/fit.json",
+            fit
+            | {
+                "checksums": {
+                    path.name: file_checksum(path) for path in files if path != self.saliency(fold)
+                }
+            },
+        )
+
+    def fold_intact(self, fold: int) -> bool:
+        try:
+            checksums = self.fit(fold)["checksums"]
+            return all(
+                file_checksum(self.weights(fold).with_name(name)) == checksum
+                for name, checksum in checksums.items()
+            )
+        except (OSError, ValueError, KeyError):
+            return False
 
     def config(self) -> dict[str, Any]:
         return yaml.load(
@@ -79,7 +122,12 @@ class RunFolder:
         return self._json("provenance.json")
 
     def metrics(self) -> dict[str, Any]:
-        return self._json("metrics.json")
+        metrics = self._json("metrics.json")
+        if metrics["format"] > FORMAT:
+            raise InputError(
+                f"{self.path} has run format {metrics['format']}. Upgrade adbench to open it."
+            )
+        return metrics
 
     def fit(self, fold: int) -> dict[str, Any]:
         return self._json(f"folds/{fold}/fit.json")
@@ -111,14 +159,30 @@ class RunFolder:
     def set_status(self, state: str, message: str = "") -> None:
         self.write_json("status.json", {"state": state, "message": message})
 
+    def note_failure(self, error: BaseException) -> None:
+        with suppress(OSError):  # the disk may be full
+            if self.status()["state"] == "running":
+                failed = isinstance(error, Exception)
+                self.set_status("failed" if failed else "stopped", str(error) * failed)
+
+    @contextmanager
+    def claim_fold(self, fold: int, wait: bool) -> Iterator[bool]:
+        """Whether this process now holds the fold. The system frees it if the process dies."""
+        try:
+            lock = FileLock(self.path / f".fold{fold}.lock").acquire(blocking=wait)
+        except Timeout:
+            yield False
+            return
+        with lock:
+            remove_partials(self.checkpoints(fold), self.weights(fold).parent)
+            yield True
+
     @contextmanager
     def claim(self, identity: str) -> Iterator[None]:
-        """Hold the folder for one run, refusing any folder that has something else in it."""
+        """Hold the run's own files, refusing any folder that has something else in it."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout as error:
-            raise InputError(f"Another adbench process is working in {self.path}.") from error
+            lock = FileLock(self.path / ".lock").acquire()
         except OSError as error:
             raise InputError(
                 f"Cannot use {self.path} as the run's folder: {error.strerror}."
@@ -136,7 +200,12 @@ class RunFolder:
             yield
 
     def _json(self, name: str) -> dict[str, Any]:
-        return json.loads((self.path / name).read_text(encoding="utf-8"))
+        try:
+            return json.loads((self.path / name).read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{self.path / name} is damaged ({error}). Restore it, or start the run in a new folder."
+            ) from error
 
     def _table(self, name: str) -> pd.DataFrame:
         return read_csv(self.path / name, _TEXT_COLUMNS)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,3 +48,18 @@ def relative_path(target: Path, start: Path) -> Path:
         return Path(os.path.relpath(target.resolve(), start.resolve()))
     except ValueError:  # on another drive
         return target.resolve()
+
+
+def remove_partials(*folders: Path) -> None:
+    """What killed writers left. Call it only where nobody else can be writing."""
+    for folder in folders:
+        for path in folder.glob("." + "[0-9a-f]" * 32 + ".*"):
+            path.unlink()
+
+
+def file_checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

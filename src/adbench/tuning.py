@@ -1,6 +1,7 @@
 """Bayesian search of a method's settings, on one fold's training side."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,34 +67,29 @@ def tune(
     inner = _inner_plan(plan, fold, seed, space)
     count = plan.config["search"]["trials"]
 
-    def search() -> Stage:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        study = optuna.create_study(
-            direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed)
-        )
-        trials = []
-        for number in range(count):
-            trial = study.ask(space)
-
-            def report(share: float, words: str, number: int = number) -> None:
-                progress((number + share) / count, f"trial {number + 1}/{count}")
-
-            merit = _try(
-                replace(inner, config=with_values(inner.config, trial.params)), fold, seed, report
-            )
-            study.tell(trial, merit or 0)
-            trials.append({"settings": trial.params, "auroc": merit})
-        return {}, sorted(trials, key=lambda trial: -(trial["auroc"] or 0))
-
-    parts = {key: inner.config[key] for key in ("model", "selector", "head", "search")}
-    key = (
+    parts = {key: inner.config[key] for key in ("model", "selector", "head")}
+    shared = (
         parts,
-        repr(space),
         own_code(inner.config),
         inner.training_side(fold).key(),
         inner.training(seed, progress).key,
     )
-    trials = reuse.stage("searches", key, search)[1]
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+    trials = []
+    for number in range(count):
+        trial = study.ask(space)
+
+        def report(share: float, words: str, number: int = number) -> None:
+            progress((number + share) / count, f"trial {number + 1}/{count}")
+
+        tried = replace(inner, config=with_values(inner.config, trial.params))
+        _, merit = reuse.stage(
+            "trials", (shared, trial.params), partial(_try, tried, fold, seed, report)
+        )
+        study.tell(trial, merit or 0)
+        trials.append({"settings": trial.params, "auroc": merit})
+    trials.sort(key=lambda trial: -(trial["auroc"] or 0))
     if trials[0]["auroc"] is None:
         raise DivergedError("every trial of the search diverged")
     return trials
@@ -115,7 +111,7 @@ def _inner_plan(plan: Plan, fold: int, seed: int, space: dict[str, Any]) -> Plan
     return replace(plan, config=config, splits=rows)
 
 
-def _try(plan: Plan, fold: int, seed: int, progress: ProgressHook) -> float | None:
+def _try(plan: Plan, fold: int, seed: int, progress: ProgressHook) -> Stage:
     torch.manual_seed(seed)
     method, data, training = (
         plan.new_method(),
@@ -126,6 +122,8 @@ def _try(plan: Plan, fold: int, seed: int, progress: ProgressHook) -> float | No
         method.fit(data, training)
         chances = probabilities(method.score_rows(data.val, training.device))
     except DivergedError:
-        return None
+        return {}, None
     labels = data.val.labels.numpy()
-    return float(np.mean([roc_auc_score(labels == k, chances[:, k]) for k in np.unique(labels)]))
+    return {}, float(
+        np.mean([roc_auc_score(labels == k, chances[:, k]) for k in np.unique(labels)])
+    )

@@ -31,6 +31,9 @@ Usage:
   adbench -m experiment=khan_alpha data=...    one of a paper's tables
   adbench audit PATH [--out DIR]               who is in this data set, and does its split leak?
   adbench compare DIR... [--out DIR]           a leaderboard of all runs under the folders
+  adbench predict RUN INPUT... [--out F.csv]   a finished run on new images or volumes
+  adbench export RUN [--out F.onnx]            a finished run as ONNX
+  adbench score F.csv RUN --name NAME          your own predictions on a run's folds
   adbench [KEY=VALUE...] --cfg job --resolve   show every setting, and stop
   adbench --config-dir DIR model=NAME          your own network, from DIR/model/NAME.yaml
 
@@ -45,6 +48,7 @@ Common settings:
   task.classes=[A,B]             only these classes
   protocol.folds=5               also protocol.only_fold=0, protocol.shuffle_labels=true
   trainer.max_epochs=N           and any other argument of Lightning's Trainer
+  -m hydra/launcher=joblib       a sweep's jobs side by side; or slurm. fold=0,1,2,3,4 makes folds jobs
   optimizer.lr=X, optimizer.alpha=X, batch_size=N, seed=N, split_seed=N, run_dir=PATH
 
 Example:
@@ -66,6 +70,6 @@ def usage() -> str:
             initial_indent=f"  {group + '=':13}",
             subsequent_indent=" " * 15,
         )
-        for group in (*GROUPS, "experiment")
+        for group in (*GROUPS, "logger", "experiment")
     ]
     return _USAGE.format(choices="\n".join(lines))

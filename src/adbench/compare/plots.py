@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from adbench.compare.tables import Entry, Table, grouped, telling_keys
 from adbench.report.claims import claims_for
 from adbench.report.figures import BLUE, GREY, MARKERS, ORANGE, new_axes
-from adbench.report.statements import chance_level
+from adbench.report.statements import chance_level, schedule_cautions
 
 _MOST_LINES = len(MARKERS)
 _DATA_NAMES = {"kaggle": "Kaggle", "adni": "ADNI", "aibl": "AIBL"}
@@ -121,10 +121,20 @@ def claim_rows(tables: list[Table]) -> list[dict[str, Any]]:
             ours = _DATA_NAMES.get(run.config["choices"]["data"], "other data")
             claims = [claim for claim in claims_for(run.config) if claim["metric"] == "accuracy"]
             if claim := min(claims, key=lambda claim: ours not in claim["data"], default=None):
-                key = (claim["paper"], entry.name, run.data["title"], *metrics["classes"])
+                method = [
+                    each for each in run.settings.items() if not each[0].startswith("protocol.")
+                ]
+                key = (
+                    claim["paper"],
+                    run.config["name"],
+                    repr(sorted(method)),
+                    run.data["title"],
+                    *metrics["classes"],
+                )
                 label = f"{entry.name}\n{claim['paper']}" + f", claimed on {claim['data']}" * (
                     ours not in claim["data"]
                 )
+                label += "\nrun short of the recipe" * bool(schedule_cautions(run.config))
                 rows.setdefault(key, {"claim": claim, "label": label}).setdefault(
                     metrics["protocol"], entry
                 )
@@ -132,7 +142,7 @@ def claim_rows(tables: list[Table]) -> list[dict[str, Any]]:
 
 
 def against_claims(rows: list[dict[str, Any]]) -> Axes:
-    axes = new_axes("", "Accuracy by image", "", 7, 1.3 + 0.5 * len(rows))
+    axes = new_axes("", "Accuracy by image", "", 7, 1.3 + 0.6 * len(rows))
     places = np.arange(len(rows))
     axes.plot(
         [row["claim"]["value"] for row in rows],

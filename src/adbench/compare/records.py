@@ -18,7 +18,7 @@ from adbench.run_folder import RunFolder
 from adbench.storage import fingerprint
 
 _NOT_THE_METHOD = (
-    "job name usual_stages seed split_seed results_dir run_dir xai data external slicing task "
+    "job name usual_stages seed split_seed results_dir run_dir fold logger xai data external slicing task "
     "protocol recipe choices"
 )
 _OF_THE_METHOD = ("model", "optimizer", "augment", "segmenter", "selector", "head", "search")

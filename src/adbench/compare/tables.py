@@ -134,9 +134,9 @@ class Table:
 
 def make_tables(runs: list[Finished]) -> list[Table]:
     """Each run is in one table. The splits that exactly the same methods were run on are pooled."""
-    names = method_names(runs)
     tables = []
     for same_problem in grouped(runs, lambda run: run.problem).values():
+        names = _method_names(same_problem)
         splits = grouped(same_problem, lambda run: run.split).values()
         for pooled in grouped(splits, lambda split: frozenset(map(_method, split))).values():
             methods = grouped((run for split in pooled for run in split), _method)
@@ -169,12 +169,10 @@ def _method(run: Finished) -> str:
     return fingerprint(run.config["name"], run.settings)
 
 
-def method_names(runs: list[Finished]) -> dict[str, str]:
-    """A method's name, with the settings that tell it from its namesakes under the same protocol."""
+def _method_names(runs: list[Finished]) -> dict[str, str]:
+    """A method's name, with the settings that tell it from its namesakes."""
     names = {}
-    for (name, _), namesakes in grouped(
-        runs, lambda run: (run.config["name"], run.config["protocol"]["name"])
-    ).items():
+    for name, namesakes in grouped(runs, lambda run: run.config["name"]).items():
         variants = {_method(run): run.settings for run in namesakes}
         for method, settings in variants.items():
             words = [

@@ -3,7 +3,6 @@
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,11 +12,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from PIL import Image
 from tqdm import tqdm
 
 from adbench.data.images import resize
-from adbench.storage import atomic, cache_folder, fingerprint, write_text
+from adbench.storage import atomic, cache_folder, file_checksum, fingerprint, write_text
 
 SURVEY_SIZE = 128  # at which pictures are first checked, and compared with each other
 _DECODER_VERSION = 2  # raise it when the same file would decode to other pixels
@@ -91,7 +91,11 @@ class Pictures:
     def _at(self, size: int) -> tuple[np.ndarray, list[list[str]]]:
         if size not in self._decoded:
             path = cache_folder("pixels") / f"{self.key}-{size}.u8"
-            record = _intact_record(path) or self._decode_all(path, size)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(
+                path.with_suffix(".lock")
+            ):  # so that a sweep's jobs decode once between them
+                record = _intact_record(path) or self._decode_all(path, size)
             shape = (len(self.paths), size, size)
             self._decoded[size] = np.memmap(path, np.uint8, "r", shape=shape), record["facts"]
         return self._decoded[size]
@@ -107,23 +111,19 @@ class Pictures:
             facts = ["{}×{}".format(*image.size), image.info.get("stored_as", ""), ""]
             return resize(image, size).tobytes(), facts
 
-        checksum, facts = 0, []
+        facts = []
         with atomic(target) as partial, partial.open("wb") as file:
             for content, fact in in_parallel(decode, self.paths.tolist(), "Reading images", 64):
                 file.write(content)
-                checksum = zlib.crc32(content, checksum)
                 facts.append(fact)
-        record = {"checksum": checksum, "facts": facts}
+        record = {"checksum": file_checksum(target), "facts": facts}
         write_text(target.with_suffix(".json"), json.dumps(record))
         return record
 
 
 def _intact_record(path: Path) -> dict[str, Any] | None:
     try:
-        record, checksum = json.loads(path.with_suffix(".json").read_bytes()), 0
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
+        record, checksum = json.loads(path.with_suffix(".json").read_bytes()), file_checksum(path)
     except (OSError, ValueError):
         return None
     return record if record.get("checksum") == checksum else None

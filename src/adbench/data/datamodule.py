@@ -15,22 +15,36 @@ from adbench.data.rows import Rows, to_unit
 class BalancedSampler(Sampler[int]):
     """As many draws as rows, shared equally between classes, repeating no row more than needed."""
 
-    def __init__(self, labels: Tensor) -> None:
+    def __init__(self, labels: Tensor, generator: torch.Generator | None = None) -> None:
         self.members = [torch.where(labels == label)[0] for label in labels.unique()]
-        self.count = len(labels)
+        self.count, self.generator = len(labels), generator
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[int]:
+        def shuffled(rows: Tensor) -> Tensor:
+            return rows[torch.randperm(len(rows), generator=self.generator)]
+
         share = -(-self.count // len(self.members))
         draws = torch.cat(
-            [
-                rows[torch.randperm(len(rows))][torch.arange(share) % len(rows)]
-                for rows in self.members
-            ]
+            [shuffled(rows)[torch.arange(share) % len(rows)] for rows in self.members]
         )
-        return iter(draws[torch.randperm(len(draws))[: self.count]].tolist())
+        yield from shuffled(draws)[: self.count].tolist()
+
+
+class SharedBatches(Sampler[list[int]]):
+    """One device's share of every batch, so that several devices take the steps that one would."""
+
+    def __init__(self, batches: BatchSampler, rank: int, devices: int) -> None:
+        self.batches, self.share = batches, slice(rank, None, devices)
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        for batch in self.batches:
+            yield batch[self.share]
 
 
 class SliceDataModule(LightningDataModule):
@@ -51,6 +65,7 @@ class SliceDataModule(LightningDataModule):
         self.batch_size = batch_size
         self.augment = augment
         self.balance = balance
+        self.order = torch.Generator()  # of the training rows
 
     def key(self) -> tuple[object, ...]:
         """Changes whenever the batches could."""
@@ -68,18 +83,24 @@ class SliceDataModule(LightningDataModule):
         return torch.where(counts > 0, counts.sum() / (counts * counts.count_nonzero()), 1.0)
 
     def train_dataloader(self) -> DataLoader:
-        order = BalancedSampler(self.train.labels) if self.balance else RandomSampler(self.train)
+        rank, devices = (
+            (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+        )
+        order = (
+            BalancedSampler(self.train.labels, self.order)
+            if self.balance
+            else RandomSampler(self.train, generator=self.order)
+        )
         # Batch normalisation cannot train on a last batch of one.
-        return self._loader(self.train, order, drop_last=len(self.train) % self.batch_size == 1)
+        too_few = len(self.train) % self.batch_size < 2 * devices
+        return _loader(
+            self.train, SharedBatches(BatchSampler(order, self.batch_size, too_few), rank, devices)
+        )
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
-        return self._loader(self.val, SequentialSampler(self.val)) if len(self.val) else []
-
-    def _loader(self, rows: Any, order: Sampler[int], drop_last: bool = False) -> DataLoader:
-        # A batch is one gather from the cache, so workers and collation would only add cost.
-        return DataLoader(
-            rows, batch_size=None, sampler=BatchSampler(order, self.batch_size, drop_last)
-        )
+        """Every device sees all the rows, so none is counted twice to even out the shares."""
+        batches = BatchSampler(SequentialSampler(self.val), self.batch_size, False)
+        return _loader(self.val, batches) if len(self.val) else []
 
     def on_after_batch_transfer(
         self, batch: tuple[Tensor, Tensor], dataloader_idx: int
@@ -88,3 +109,9 @@ class SliceDataModule(LightningDataModule):
         images = to_unit(images)
         training = self.trainer is not None and self.trainer.training
         return self.augment(images) if training else images, labels
+
+
+def _loader(rows: Any, batches: Sampler[list[int]]) -> DataLoader:
+    # A batch is one gather from the cache, so workers and collation would only add cost. With a
+    # generator of its own, the loader draws nothing from the one that dropout uses.
+    return DataLoader(rows, batch_size=None, sampler=batches, generator=torch.Generator())

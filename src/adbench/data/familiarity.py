@@ -1,11 +1,17 @@
-"""What a fold keeps of its training images, in order to tell later whether an image is like them."""
+"""What a run keeps of its training images, in order to tell later whether an image is like them."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adbench.data.cache import SURVEY_SIZE, Arrays, Pixels, cached_arrays
+from adbench.data.dataset import Dataset
+from adbench.data.likeness import sketches, term_sizes
 from adbench.data.rows import Rows, to_unit
 
+UNLIKE = 1.5  # in strangeness
+_SAME_SKETCH = 0.8
 _SAMPLE = 1024
 _SIDE = 16
 _COMPONENTS = 16
@@ -26,6 +32,34 @@ def describe_training(rows: Rows) -> dict[str, Tensor]:
 def strangeness(images: Tensor, described: dict[str, Tensor]) -> Tensor:
     """1 for an image that strays as far as the strangest hundredth of the training images."""
     return (_distances(images, described) / described["usual_distance"].clamp_min(1e-6)).amax(1)
+
+
+def describe_seen(dataset: Dataset) -> dict[str, Tensor]:
+    """288 bytes for each row of the manifest, by which a copy of its picture can be recognised."""
+    pixels = dataset.pixels(SURVEY_SIZE)
+
+    def describe() -> Arrays:
+        sizes = term_sizes(pixels.distinct, pixels.position)
+        mean, spread = sizes.mean(0), sizes.std(0)
+        return {
+            "mean": mean,
+            "spread": spread,
+            "sketches": np.rint(127 * sketches(sizes, mean, spread)).astype(np.int8),
+        }
+
+    arrays = cached_arrays("sketches", (pixels.key, pixels.position.tolist()), describe)
+    return {name: torch.from_numpy(values) for name, values in arrays.items()}
+
+
+def seen_twins(pixels: Pixels, seen: dict[str, Tensor], among: np.ndarray) -> np.ndarray:
+    """Whether each picture is a copy, even a flipped, turned or resized one, of one of the chosen rows."""
+    sizes, known = (
+        term_sizes(pixels.distinct, pixels.position),
+        seen["sketches"][among.copy()] / 127,
+    )
+    new = torch.from_numpy(sketches(sizes, seen["mean"].numpy(), seen["spread"].numpy()))
+    best = torch.cat([(block @ known.T).amax(1) for block in new.split(256)])
+    return (best >= _SAME_SKETCH).numpy() & sizes.any(1)
 
 
 def _coarse(images: Tensor) -> Tensor:

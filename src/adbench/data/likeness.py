@@ -31,14 +31,24 @@ def alike_pairs(
     ``one`` and ``other`` are positions in ``rows``. ``likeness`` is a correlation, reached by turning
     one picture through ``degrees``, after mirroring it from top to bottom if ``mirrored``.
     """
-    spectra = np.empty((len(rows), _HIGHEST - _LOWEST, _RINGS), np.complex64)
-    for index, terms in enumerate(
-        in_parallel(lambda row: _spectrum(pictures[row]), rows.tolist(), "Comparing images", 256)
-    ):
-        spectra[index] = terms
-    pairs = _best_turns(spectra, nearest_pairs(_sketches(spectra), _CANDIDATES, groups))
+    spectra = _spectra(pictures, rows)
+    sizes = _sizes(spectra)
+    pairs = _best_turns(
+        spectra, nearest_pairs(sketches(sizes, sizes.mean(0), sizes.std(0)), _CANDIDATES, groups)
+    )
     pairs = pairs[pairs["likeness"] >= _WEAKEST]
     return pairs.sort_values("likeness", ascending=False, kind="stable", ignore_index=True)
+
+
+def term_sizes(pictures: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """What a turn or a mirroring leaves of each picture. It cannot be drawn again from these."""
+    return _sizes(_spectra(pictures, rows))
+
+
+def sketches(sizes: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Unit vectors that are close for copies."""
+    scaled = (sizes - mean) / (spread + 1e-3)
+    return scaled / (np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-12)
 
 
 def is_blank(picture: np.ndarray) -> bool:
@@ -73,12 +83,17 @@ def _rings(picture: np.ndarray) -> np.ndarray:
     return cv2.remap(detail, places, None, cv2.INTER_LINEAR)
 
 
-def _sketches(spectra: np.ndarray) -> np.ndarray:
-    """Unit vectors that are close for copies, for finding the pairs worth comparing."""
-    sizes = np.abs(spectra[:, :24, ::2]).reshape(len(spectra), -1)
-    sizes -= sizes.mean(axis=0)
-    sizes /= sizes.std(axis=0) + 1e-3
-    return sizes / (np.linalg.norm(sizes, axis=1, keepdims=True) + 1e-12)
+def _spectra(pictures: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    spectra = np.empty((len(rows), _HIGHEST - _LOWEST, _RINGS), np.complex64)
+    for index, terms in enumerate(
+        in_parallel(lambda row: _spectrum(pictures[row]), rows.tolist(), "Comparing images", 256)
+    ):
+        spectra[index] = terms
+    return spectra
+
+
+def _sizes(spectra: np.ndarray) -> np.ndarray:
+    return np.abs(spectra[:, :24, ::2]).reshape(len(spectra), -1)
 
 
 def _best_turns(spectra: np.ndarray, pairs: np.ndarray) -> pd.DataFrame:

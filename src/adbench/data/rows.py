@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,16 @@ class Rows:
         copies = torch.from_numpy(self._in_copies[positions])
         images[copies >= 0] = self._copies[copies[copies >= 0]]
         return images, self.labels[positions]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker process maps the cache's file itself, instead of being sent a copy."""
+        mapped = isinstance(self._cache, np.memmap) and self._cache.filename
+        return vars(self) | ({"_cache": (mapped, self._cache.shape)} if mapped else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(cache := state["_cache"], tuple):
+            cache = np.memmap(cache[0], np.uint8, "r", shape=cache[1])
+        vars(self).update(state, _cache=cache)
 
     def with_features(self, features: Tensor) -> "Rows":
         return replace(self, _features=features)

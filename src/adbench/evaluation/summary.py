@@ -51,9 +51,8 @@ def summarise(run: RunFolder) -> dict[str, Any]:
         "synthetic": data["synthetic"],
         "classes": classes,
         "folds": list(fits),
-        "parameters": round(costs["parameters"].mean()),
-        "cost": costs.mean().to_dict()
-        | {"training_seconds": float(costs["training_seconds"].sum())},
+        "parameters": None if costs.empty else round(costs["parameters"].mean()),
+        "cost": costs.mean().to_dict() | costs.filter(["training_seconds"]).sum().to_dict(),
         "leakage": leakage(run),
         "image": scores["image"],
         "subject": scores.get("subject") or unknown_scores(),

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from adbench.explain import checks
-from adbench.explain.effort import RANDOM_ORDERS, Effort
+from adbench.explain.effort import RANDOM_ORDERS, Effort, Explaining
 from adbench.explain.maps import MAPS, NotApplicableError
 from adbench.explain.probe import Probe
 
@@ -76,3 +76,12 @@ class Explainer:
                 for name, saliency in maps.items()
             },
         }
+
+
+def explainer_for(settings: Explaining, probe: Probe, flops: float) -> Explainer:
+    blocked = probe.obstacle() is not None
+    costed = [name for name in settings.methods if not blocked or name in ("lime", "occlusion")]
+    segments = any(getattr(module, "segmenter", None) for module in probe.modules())
+    return Explainer(
+        settings.methods, settings.effort(costed, flops, probe.typical.shape[-1], segments)
+    )

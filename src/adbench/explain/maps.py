@@ -111,6 +111,12 @@ def _require_gradients(probe: Probe) -> None:
 
 def _last_maps(probe: Probe, image: Tensor) -> list[nn.Module]:
     """The layers that a network names in ``final_maps``, or else the last that gives feature maps."""
+    if isinstance(probe.method, nn.ModuleList):  # the folds' maps are averaged
+        return [
+            layer
+            for member in probe.method
+            for layer in _last_maps(Probe(member, probe.typical), image)
+        ]
     if named := [
         layer for module in probe.modules() for layer in getattr(module, "final_maps", list)()
     ]:

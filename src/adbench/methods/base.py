@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -29,6 +30,10 @@ class Training:
     device: torch.device | str = "cpu"
     progress: ProgressHook = no_progress
     key: str = ""
+    devices: int = 1
+    stage: str = "network"  # names this fit's checkpoint and log
+    checkpoints: Path | None = None
+    logger: Callable[[str], Any] | None = None  # from a stage's name to a Lightning logger, or None
 
     def part(self, start: float, end: float) -> "Training":
         """The same, for a stage that fills this stretch of the progress bar."""
@@ -42,7 +47,10 @@ class FitRecord:
     curves: list[dict[str, float | None]] = field(default_factory=list)
     chosen_epoch: int | None = None
     class_weights: list[float] | None = None  # the factors by which training tilted the classes
-    reused_seconds: float = 0  # what the stages found in the cache had once cost
+    reused_seconds: float = (
+        0  # what the stages and epochs that were found already done had once cost
+    )
+    epoch_seconds: list[float] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
 

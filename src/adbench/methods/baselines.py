@@ -34,7 +34,7 @@ class Majority(Method):
         return FitRecord()
 
     def forward(self, images: Tensor) -> Tensor:
-        return _certain(self.label.expand(len(images)), self.num_classes)
+        return _certain(self.label.expand(images.shape[0]), self.num_classes)
 
 
 class NearestNeighbour(Method, DataSized):

@@ -85,11 +85,11 @@ class Classifier(LightningModule, Method):
             return
         scores, labels = (torch.cat(parts) for parts in zip(*self._seen[stage], strict=True))
         self._seen[stage].clear()
-        self.log(f"{stage}_loss", self.loss(scores, labels))
-        self.log(f"{stage}_accuracy", (scores.argmax(1) == labels).float().mean())
+        self.log(f"{stage}_loss", self.loss(scores, labels), sync_dist=True)
+        self.log(f"{stage}_accuracy", (scores.argmax(1) == labels).float().mean(), sync_dist=True)
         present = labels.unique()
         if stage == "val" and len(present) > 1:
             # Over the classes present: torchmetrics' own macro average scores an absent one as 0.
             chances = scores.float().softmax(1)
             areas = [binary_auroc(chances[:, label], labels == label) for label in present]
-            self.log("val_auroc", torch.stack(areas).mean())
+            self.log("val_auroc", torch.stack(areas).mean(), sync_dist=True)

@@ -1,7 +1,7 @@
 """The staged methods: features, then selection, then a head. Any of each works with the others."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import torch
@@ -107,11 +107,12 @@ class Pipeline(Method, DataSized):
         torch.manual_seed(derive_seed("head", training.seed))
         self.head = self.make_head(len(self.kept))
         record = self.head.fit(
-            data.with_features(self._selected(train), self._selected(val)), training.part(0.8, 1)
+            data.with_features(self._selected(train), self._selected(val)),
+            replace(training.part(0.8, 1), stage="head"),
         )
         if not record.curves:
             record.curves, record.chosen_epoch = backbone.curves, backbone.chosen_epoch
-        record.reused_seconds = reuse.saved_seconds
+        record.reused_seconds += reuse.saved_seconds + backbone.reused_seconds
         record.details |= {"features": train.shape[1], "selected_features": len(self.kept)}
         return record
 

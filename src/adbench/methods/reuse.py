@@ -1,4 +1,4 @@
-"""Caches for the costly stages, so that other heads and folds do not repeat them.
+"""Caches for the costly stages, so that other heads and folds, and a resumed run, do not repeat them.
 
 Every entry keeps the seconds that it took, so that a run's cost does not depend on who came first.
 """
@@ -7,21 +7,22 @@ import hashlib
 import json
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from adbench.data.rows import Rows
 from adbench.methods.base import ProgressHook
 from adbench.methods.inference import PREDICT_BATCH, evaluating
 from adbench.storage import cache_folder, fingerprint
-from adbench.weights import save_tensors
+from adbench.weights import DamagedError, load_tensors, save_tensors
 
 Stage = tuple[dict[str, Tensor], Any]  # tensors, and anything that JSON can hold
 
@@ -46,14 +47,12 @@ class Reuse:
     def stage(self, kind: str, key: object, compute: Callable[[], Stage]) -> Stage:
         path = cache_folder(kind) / f"{_entry_name(key)}.safetensors"
         try:
-            with safe_open(path, "pt") as stored:
-                seconds, facts = json.loads(stored.metadata()["stage"])
-                tensors = {name: stored.get_tensor(name) for name in list(stored.keys())}
-        except (FileNotFoundError, SafetensorError):
+            tensors, note = load_tensors(path)
+            seconds, facts = json.loads(note)
+        except (DamagedError, ValueError):
             started = time.perf_counter()
             tensors, facts = compute()
-            seconds = time.perf_counter() - started
-            save_tensors(tensors, path, {"stage": json.dumps([seconds, facts])})
+            save_tensors(tensors, path, json.dumps([time.perf_counter() - started, facts]))
         else:
             self.saved_seconds += seconds
         return tensors, facts
@@ -69,13 +68,23 @@ class Reuse:
         """Features of each image, stored under its pixels."""
         path = cache_folder("features") / f"{_entry_name(key)}.sqlite"
         path.parent.mkdir(parents=True, exist_ok=True)
+        with evaluating(extractor, device) as extract:
+            try:
+                return self._features(path, extract, rows, progress)
+            except sqlite3.OperationalError as error:  # such as a full disk
+                raise OSError(0, str(error), str(path)) from error
+            except sqlite3.DatabaseError:  # damaged
+                path.unlink(missing_ok=True)
+                return self._features(path, extract, rows, progress)
+
+    def _features(
+        self, path: Path, extract: Callable[[Tensor], Tensor], rows: Rows, progress: ProgressHook
+    ) -> Tensor:
         found: list[np.ndarray] = []
-        with (
-            closing(sqlite3.connect(path, timeout=600)) as store,
-            evaluating(extractor, device) as extract,
-        ):
+        with closing(sqlite3.connect(path, timeout=600)) as store:
             store.execute(
-                "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, seconds REAL, vector BLOB)"
+                "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, seconds REAL, vector "
+                "BLOB, crc INT)"
             )
             for images in rows.batches(PREDICT_BATCH):
                 found += self._batch_features(store, extract, images)
@@ -83,14 +92,16 @@ class Reuse:
         return torch.from_numpy(np.stack(found))
 
     def _batch_features(
-        self,
-        store: sqlite3.Connection,
-        extract: Callable[[Tensor], Tensor],
-        images: Tensor,
+        self, store: sqlite3.Connection, extract: Callable[[Tensor], Tensor], images: Tensor
     ) -> list[np.ndarray]:
         names = [tensor_digest(image) for image in images]
-        query = "SELECT seconds, vector FROM features WHERE image = ?"
+        query = "SELECT seconds, vector, crc FROM features WHERE image = ?"
         entries = [store.execute(query, [name]).fetchone() for name in names]
+        if any(
+            entry and not (isinstance(entry[1], bytes) and zlib.crc32(entry[1]) == entry[2])
+            for entry in entries
+        ):
+            raise sqlite3.DatabaseError("a checksum does not match")
         self.saved_seconds += sum(entry[0] for entry in entries if entry)
         if missing := [index for index, entry in enumerate(entries) if entry is None]:
             started = time.perf_counter()
@@ -98,9 +109,10 @@ class Reuse:
             seconds = (time.perf_counter() - started) / len(missing)
             with store:
                 for index, vector in zip(missing, vectors, strict=True):
-                    entries[index] = (seconds, vector.numpy().tobytes())
+                    content = vector.numpy().tobytes()
+                    entries[index] = (seconds, content, zlib.crc32(content))
                     store.execute(
-                        "INSERT OR IGNORE INTO features VALUES (?, ?, ?)",
+                        "INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?)",
                         (names[index], *entries[index]),
                     )
         return [np.frombuffer(entry[1], np.float32) for entry in entries]

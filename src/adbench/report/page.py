@@ -71,7 +71,8 @@ def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
         ),
         claims=claims_for(config),
         fits=fits,
-        methods=methods_paragraph(
+        methods=not config.get("outside")
+        and methods_paragraph(
             config, provenance, metrics, level, formats.isin(["NIfTI", "DICOM", "Analyze"]).any()
         ),
     )

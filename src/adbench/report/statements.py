@@ -74,6 +74,10 @@ def data_cautions(config: Config, data: dict[str, Any]) -> list[str]:
 
 
 def schedule_cautions(config: Config) -> list[str]:
+    if config.get("outside"):
+        return [
+            "These predictions were made outside adbench, which cannot check that training kept to the folds."
+        ]
     recipe, trainer, lines = config["recipe"], config["trainer"], []
     if trains_in_epochs(config) and trainer["max_epochs"] < recipe["epochs"]:
         lines.append(

@@ -1,0 +1,51 @@
+"""Images and volumes with no labels, wherever a user keeps them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from adbench.data.cache import Pictures
+from adbench.data.files import ARCHIVE, FileTree
+from adbench.data.images import is_image
+from adbench.data.omissions import UNUSED
+from adbench.data.sources.collect import Download
+from adbench.data.volumes.scans import find_volumes
+from adbench.data.volumes.slicing import Slicing
+from adbench.errors import InputError, listing
+
+
+def read_loose(
+    inputs: Sequence[Path], slicing: Slicing, folder_is_scan: bool
+) -> tuple[pd.DataFrame, Pictures, list[str]]:
+    """A row for each image or slice: its ``path`` as the user would write it, ``scan`` and ``digest``."""
+    download, paths = Download(FileTree(Path())), []
+    for given in inputs:
+        if not given.exists():
+            raise InputError(f"{given} does not exist.")
+        if given.is_file() and not ARCHIVE.search(given.name):
+            paths.append(given.as_posix())
+            continue
+        files = [(given / name).as_posix() for name in FileTree(given).paths]
+        found = {path: [path] for path in files if is_image(path)} | find_volumes(
+            download.tree, files
+        )
+        if not found:
+            raise InputError(f"There are no images, NIfTI volumes or DICOM series in {given}.")
+        paths += sorted(found)
+        others = set(files).difference(*found.values())
+        download.omissions.add(UNUSED, others, "files that are no image or volume")
+    entries = pd.DataFrame({"path": list(dict.fromkeys(paths))})
+    rows, pictures = download.read(entries.assign(order=range(len(entries))), slicing)
+    if problems := [
+        f"{path} ({reason})" for kind, path, reason in download.omissions.entries if kind != UNUSED
+    ]:
+        raise InputError(f"Cannot read {listing(problems, 100)}.")
+    rows = rows.sort_values("order", kind="stable", ignore_index=True)
+    own = (
+        rows["path"].map(lambda path: Path(path).parent.as_posix())
+        if folder_is_scan
+        else rows["path"]
+    )
+    scan = rows["volume"].fillna(own) if "volume" in rows else own
+    return rows.assign(scan=scan), pictures, [*download.notes, *download.omissions.notes()]

@@ -1,0 +1,88 @@
+"""adbench predict: its files, and what it says."""
+
+from pathlib import Path
+
+from tqdm import tqdm
+
+from adbench.errors import InputError
+from adbench.loading import chosen_folds, load_image_method
+from adbench.methods.ensemble import Ensemble
+from adbench.prediction import Predictions
+from adbench.report import statements
+from adbench.run_folder import RunFolder
+from adbench.spreadsheets import to_csv
+from adbench.storage import derive_seed, write_text
+from adbench.weights import load_tensors
+
+_SCANS_SHOWN = 20
+
+
+def write_predictions(folder: RunFolder, result: Predictions, out: Path) -> str:
+    by_scan = out.with_name(f"{out.stem}_scans{out.suffix}")
+    write_text(out, to_csv(result.images))
+    write_text(by_scan, to_csv(result.scans))
+    shown = result.scans[:_SCANS_SHOWN].drop(columns=["unlike_training", "in_training"])
+    lines = [shown.to_string(index=False, float_format="%.3f")]
+    lines += [f"and {len(result.scans) - len(shown):,} more scans"] * (
+        len(result.scans) > len(shown)
+    )
+    lines += [
+        "",
+        *result.notes,
+        *statements.data_cautions(folder.config(), folder.provenance()["data"]),
+    ]
+    for flag, words in (
+        ("unlike_training", "are unlike the training images, so their predictions mean little"),
+        ("in_training", "were in the training data, so their predictions are no test"),
+    ):
+        if count := int(result.images[flag].fillna(False).sum()):
+            lines.append(f"{count:,} of {len(result.images):,} images {words}.")
+    return "\n".join(
+        [*lines, "For research, not diagnosis.", f"By image: {out}", f"By scan: {by_scan}"]
+    )
+
+
+def write_explanations(
+    folder: RunFolder, result: Predictions, fold: int | None, trusted: bool, out: Path
+) -> str:
+    """A picture for each image, of the maps of all the folds' models together."""
+    from adbench.explain.effort import METHODS, Explaining
+    from adbench.explain.explainer import explainer_for
+    from adbench.explain.probe import Probe
+    from adbench.report.figures import Gallery, house_style, short
+    from adbench.report.overlays import saliency_grid
+
+    folds, classes = chosen_folds(folder, fold), folder.provenance()["data"]["classes"]
+    if not folder.training_images(folds[0]).exists():
+        raise InputError(
+            f"Explanations need {folder.training_images(folds[0])}, which this run lacks."
+        )
+    ensemble = Ensemble(load_image_method(folder, each, trusted) for each in folds)
+    probe = Probe(ensemble, load_tensors(folder.training_images(folds[0]))[0]["typical"])
+    explainer = explainer_for(
+        Explaining(list(METHODS)), probe, len(folds) * folder.fit(folds[0])["cost"]["flops"]
+    )
+    gallery = Gallery(
+        out.with_name(f"{out.stem}_explanations"), "Orange speaks for the call, blue against."
+    )
+    for row in tqdm(list(result.images.itertuples()), "Explaining", leave=False, disable=None):
+        image = result.batch(row.Index, 1)[0]
+        maps = explainer.maps(
+            probe, image, classes.index(row.prediction), derive_seed("explain", row.path)
+        )
+        pictures = {name: values.numpy() for name, values in (maps | {"image": image[0]}).items()}
+        with house_style():
+            figure = saliency_grid(
+                [(f"{short(Path(row.path).name)}: {short(row.prediction)}", pictures)], list(maps)
+            )
+            gallery.publish(f"{row.Index + 1:05d}", figure, "", "png")
+    lines = [
+        f"{METHODS[name]} cannot be applied: {reason}."
+        for name, reason in explainer.skipped.items()
+    ]
+    return "\n".join(
+        [
+            *lines,
+            f"Maps, numbered by row: {gallery.folder}. The run's report says how far to trust them.",
+        ]
+    )
