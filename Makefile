@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DATA ?= data/kaggle-4class.zip
 
 .PHONY: install demo test lint bench
 
@@ -10,16 +11,22 @@ install: .venv/.installed
 	$(BIN)/python -m pip install --editable ".[dev]"
 	touch $@
 
+.venv-peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --requirement $<
+	touch $@
+
 demo: install
 	$(BIN)/adbench
 
+# The tests' models are tiny, so two processes of one thread beat one of two.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install
-	$(BIN)/python benchmarks/training.py
+bench: install .venv-peers/.installed
+	$(BIN)/python benchmarks/run.py "$(DATA)" $(ONLY)

@@ -1,72 +1,164 @@
-"""Training speed through the adbench command, against a textbook PyTorch loop on the same CPU.
+"""Training through the adbench command, against each peer on the same images.
 
-adbench's clock covers a fold's whole fit: set-up, the first step, augmentation and validation. The
-textbook's covers warm steps on ready tensors with no augmentation, with and without validation.
+Both sides leave out their first epoch, in which they compile, and neither augments nor validates. The peer
+first tries each of its settings, and then takes its turns with the fastest.
 """
 
-import argparse
-import csv
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
-# Batch size, adbench's epochs on the synthetic data, and the textbook's steps.
-WORK = {"cnn3": (64, 20, 20), "frcnn": (32, 2, 4)}
+import numpy as np
+import torch
+from harness import PEERS, adbench, call, in_turns
+
+import adbench as api
+from adbench.runtime import fastest_precision
+
+# The batch size and batches in an epoch. At denseinceps115's usual 64, a step takes Keras a minute.
+WORK = {
+    "cnn3": (64, 12),
+    "frcnn": (32, 2),
+    "arafa_cnn": (32, 40),
+    "vgg16": (64, 2),
+    "denseinceps115": (8, 2),
+    "capsnet": (140, 2),
+}
+EPOCHS = 3
+NO_EXTRAS = ("protocol.only_fold=0", "protocol.val=0", "xai=none")
 
 
-def output_of(*arguments: str) -> str:
-    return subprocess.run(
-        [sys.executable, *arguments],
-        check=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-    ).stdout
+class Training:
+    def __init__(self, options):
+        self.options = options
+        self.data = ("data=kaggle", f"data.root={options.data}")
+        self.bf16 = fastest_precision("cpu") != "32-true"
+        self.keras_variants = options.keras or [
+            f"{precision}-{engine}"
+            for precision in ["fp32", "bf16"][: 1 + self.bf16]
+            for engine in ("eigen", "xla", "onednn", "onednn-malloc")
+        ]
 
+    def ours(self, model, *overrides, epochs=EPOCHS, batches=None):
+        """Images a second in each epoch, and the parameter count."""
+        batch, batches = WORK[model][0], batches or WORK[model][1]
+        # Many folds keep the testing, which is not timed here, short.
+        settings = (
+            f"model={model} batch_size={batch} trainer.limit_train_batches={batches} "
+            f"trainer.max_epochs={epochs} protocol.folds=100"
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            adbench(*self.data, *settings.split(), *NO_EXTRAS, f"run_dir={folder}", *overrides)
+            fit = json.loads(Path(folder, "folds/0/fit.json").read_bytes())
+        return [batch * batches / seconds for seconds in fit["epoch_seconds"]], fit["cost"][
+            "parameters"
+        ]
 
-def adbench_speed(model: str, overrides: list[str]) -> float:
-    batch_size, epochs, _ = WORK[model]
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = f"model={model} batch_size={batch_size} trainer.max_epochs={epochs}"
-        settings += " trainer.accelerator=cpu protocol.only_fold=0 xai=none"
-        output_of("-m", "adbench", *settings.split(), f"run_dir={scratch}", *overrides)
-        with Path(scratch, "splits.csv").open(encoding="utf-8") as splits:
-            images = sum(row["role"] == "train" for row in csv.DictReader(splits))
-        epochs = len(Path(scratch, "folds/0/curves.csv").read_text().splitlines()) - 1
-        cost = json.loads(Path(scratch, "metrics.json").read_text())["cost"]
-    return images * epochs / cost["training_seconds"]
+    def compare(self, model, gpu=False):
+        batch, batches = WORK[model][0], 60 if gpu else WORK[model][1]
+        if gpu:
+            script, peer, variants = "torch_training.py", "Lightning with workers", ["gpu"]
+        elif model == "capsnet":
+            script, peer, variants = (
+                "torch_training.py",
+                "plain PyTorch",
+                ["fp32", "bf16"][: 1 + self.bf16],
+            )
+        else:
+            script, peer, variants = "keras_training.py", "Keras", self.keras_variants
+        manifest, pixels = api.load_data(*self.data, f"model={model}")
+        chosen = np.random.default_rng(0).permutation(len(pixels))[: batch * batches]
+        counts = set()
+        with tempfile.TemporaryDirectory() as folder:
+            arrays = Path(folder, "images.npz")
+            np.savez(arrays, images=pixels[chosen], labels=manifest["label"].factorize()[0][chosen])
 
+            def theirs(variant, epochs=EPOCHS):
+                result = json.loads(
+                    call(
+                        self.options.peers, PEERS / script, model, arrays, batch, epochs, variant
+                    ).output.splitlines()[-1]
+                )
+                counts.add(result["parameters"])
+                return statistics.mean(result["speeds"][1:])
 
-def textbook_speeds(model: str) -> list[float]:
-    batch_size, _, steps = WORK[model]
-    script = str(Path(__file__).with_name("textbook.py"))
-    return [float(speed) for speed in output_of(script, model, str(batch_size), str(steps)).split()]
+            def mine():
+                # vgg16 would otherwise reuse its frozen layers' output, which the peer is not asked to do.
+                augment = "khan" if model == "vgg16" else "none"
+                speeds, parameters = self.ours(
+                    model,
+                    f"augment={augment}",
+                    f"trainer.accelerator={'gpu' if gpu else 'cpu'}",
+                    batches=batches,
+                )
+                counts.add(parameters)
+                return statistics.mean(speeds[1:])
 
+            tried = (
+                {variant: theirs(variant, 2) for variant in variants} if len(variants) > 1 else {}
+            )
+            best = max(variants, key=lambda variant: tried.get(variant, 0))
+            print(f"{model}, the peer's settings: {tried}", file=sys.stderr)
+            in_turns(
+                f"`{model}` training{' on a GPU' * gpu}, batch {batch}",
+                f"{peer}, {best}",
+                "images/s",
+                mine,
+                lambda: theirs(best),
+                self.options.repeats,
+            )
+        assert len(counts) == 1, (
+            f"the two sides' {model} differ in their parameter counts: {counts}"
+        )
 
-def spread(values: list[float]) -> str:
-    return f"{statistics.median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
+    def on_a_gpu(self):
+        for model in ("cnn3", "frcnn") if torch.cuda.is_available() else ():
+            self.compare(model, gpu=True)
 
+    def whole_job(self):
+        """Five folds from a folder of files and an empty cache, with augmentation, validation and testing."""
+        epochs = self.options.job_epochs
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(self.options.data) as archive:
+            archive.extractall(files := Path(folder, "files"))
+            runs = []
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*", help="for adbench, such as data=kaggle")
-    parser.add_argument("--model", action="append", choices=WORK)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    print("| Model | adbench, images/s | Textbook, images/s | Ratio | Ratio to its bare steps |")
-    print("|---|---|---|---|---|")
-    for model in options.model or WORK:
-        turns = []
-        for _ in range(options.repeats):
-            ours = adbench_speed(model, options.overrides)
-            bare, validated = textbook_speeds(model)
-            turns.append((ours, validated, ours / validated, ours / bare))
-        cells = [spread(list(column)) for column in zip(*turns, strict=True)]
-        print(f"| `{model}` | {' | '.join(cells)} |", flush=True)
+            def mine():
+                runs.append(run := Path(folder, f"run{len(runs)}"))
+                settings = (
+                    f"model=cnn3 data=kaggle trainer.accelerator=cpu trainer.max_epochs={epochs} "
+                    "xai=none"
+                )
+                return (
+                    3600
+                    / adbench(
+                        *settings.split(),
+                        f"data.root={files}",
+                        f"run_dir={run}",
+                        cache=run.with_suffix(".cache"),
+                    ).seconds
+                )
 
+            def theirs():
+                return (
+                    3600
+                    / call(
+                        self.options.peers,
+                        PEERS / "monai_job.py",
+                        files,
+                        runs[0] / "splits.csv",
+                        epochs,
+                        fastest_precision("cpu"),
+                    ).seconds
+                )
 
-if __name__ == "__main__":
-    main()
+            in_turns(
+                f"a 5-fold `cnn3` job of {epochs} epochs",
+                "MONAI with Lightning",
+                "jobs/h",
+                mine,
+                theirs,
+                self.options.repeats,
+            )

@@ -51,7 +51,7 @@ def test_a_run_ends_with_a_table_and_leaves_only_its_folder(command, tiny):
     page = Path(out.splitlines()[-1].removeprefix("Report: ")).read_text(encoding="utf-8")
     assert all(
         words in page
-        for words in ("SYNTHETIC", "loss by epoch", "confusion by subject", "model=cnn3")
+        for words in ("SYNTHETIC", "Loss by epoch", "Confusion matrix by subject", "model=cnn3")
     )
     assert [path.name for path in Path().iterdir()] == ["results"]
 

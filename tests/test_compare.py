@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import chi2
+from scipy.stats import bootstrap
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from adbench import compose
@@ -103,17 +103,33 @@ def test_contributions_add_up_to_scikit_learns_metrics():
     assert found["auroc"][0] == pytest.approx(roc_auc_score(np.eye(3)[labels], chances))
 
 
-def test_with_equal_classes_the_paired_test_is_mcnemars_widened():
-    labels = np.arange(40) % 2
-    calls = [
-        np.where(np.arange(40) < 3, 1 - labels, labels),
-        np.where(np.arange(40) >= 28, 1 - labels, labels),
-    ]
+def paired(labels, *calls):
     both = [
         contributions(outcomes_of(labels, np.eye(2)[each]))["balanced_accuracy"] for each in calls
     ]
-    found = differences(*map(np.array, zip(*both, strict=True)), np.ones(2))
-    assert found["p"][0, 1] == pytest.approx(chi2.sf((12 - 3) ** 2 / (12 + 3) / 1.15**2, 1))
+    return {
+        key: value[0, 1]
+        for key, value in differences(*map(np.array, zip(*both, strict=True)), np.ones(2)).items()
+    }
+
+
+def test_the_paired_error_is_a_stratified_bootstraps_widened():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [60, 30])
+    one, other = (np.where(rng.random(90) < rate, labels, 1 - labels) for rate in (0.8, 0.6))
+    gains = (one == labels) * 1.0 - (other == labels)
+    spread = bootstrap(
+        (gains[:60], gains[60:]), lambda a, b, axis: (a.mean(axis) + b.mean(axis)) / 2, rng=rng
+    )
+    found = paired(labels, one, other)
+    assert found["high"] - found["difference"] == pytest.approx(
+        1.96 * 1.15 * spread.standard_error, rel=0.03
+    )
+
+
+def test_two_people_of_a_tiny_class_cannot_decide_a_comparison():
+    labels = np.repeat([0, 1], [100, 2])
+    found = paired(labels, labels, 0 * labels)
+    assert (found["difference"], found["p"] > 0.1) == (pytest.approx(0.5), True)
 
 
 def test_holm():

@@ -25,6 +25,7 @@ def test_the_documented_example_learns_takes_a_head_and_is_rerun_after_an_edit(
         "data.slices=2",
         "protocol.folds=2",
         "batch_size=8",
+        "xai.seconds=0",
     )
 
     assert command(*arguments)[0] == 0

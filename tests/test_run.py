@@ -80,7 +80,7 @@ def test_loading_refuses_a_config_that_would_call_other_code(run_tiny, tmp_path)
 
 
 def accuracy(tmp_path, *overrides):
-    metrics = run(compose(f"results_dir={tmp_path}", *overrides), say=print).metrics()
+    metrics = run(compose(f"results_dir={tmp_path}", "xai=none", *overrides), say=print).metrics()
     return metrics["image"]["accuracy"]["value"], metrics
 
 

@@ -1,15 +1,24 @@
 """Keras's fit on ready arrays. Prints the parameter count and the images a second of each epoch."""
 
+import ctypes
 import json
+import os
 import sys
 import time
 
-import keras
-import keras_nets
 import numpy as np
 
 
 def main(name, arrays, batch_size, epochs, variant):
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(
+        int("onednn" in variant)
+    )  # off by default on some CPUs
+    if "malloc" in variant:  # as adbench does
+        for option, value in ((-4, 0), (-1, -1)):
+            ctypes.CDLL(None).mallopt(option, value)
+    import keras
+    import keras_nets
+
     keras.mixed_precision.set_global_policy("mixed_bfloat16" if "bf16" in variant else "float32")
     with np.load(arrays) as stored:
         images, labels = (

@@ -57,7 +57,7 @@ def _build_part(config: Config, key: str, **facts: int) -> Any:
 
 def own_code(config: Config) -> list[str]:
     """Digests of the user's files that the settings name, so that an edit makes a new run."""
-    targets = [str(value) for key, value in entries(config) if key == "_target_"]
+    targets = [str(value) for key, value in entries(config | {"logger": None}) if key == "_target_"]
     try:
         files = [
             inspect.getfile(get_object(name))

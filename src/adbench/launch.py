@@ -1,11 +1,13 @@
 """Hands the command line to Hydra, and each of Hydra's jobs to a run."""
 
+import gc
 import logging
 import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -108,9 +110,10 @@ def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object]
 
         print(score_segmenters(config))
         return
-    from adbench.console import closing_table
-    from adbench.run import run
-    from adbench.runtime import keep_freed_memory
+    with _without_collecting():
+        from adbench.console import closing_table
+        from adbench.run import run
+        from adbench.runtime import keep_freed_memory
 
     keep_freed_memory()
     _quieten_lightning()
@@ -121,6 +124,20 @@ def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object]
         if folder.finished
         else f"Fold {config['fold']} is done. {folder.path} awaits its other folds."
     )
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make a million lasting objects, which the garbage collector would scan again and again."""
+    if "adbench.run" in sys.modules:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _quieten_lightning() -> None:

@@ -18,7 +18,6 @@ from adbench.fold_job import run_fold
 from adbench.methods.base import Method
 from adbench.plan import Plan, make_plan
 from adbench.provenance import provenance
-from adbench.report.page import write_report
 from adbench.run_folder import RunFolder
 from adbench.storage import atomic
 from adbench.tuning import search_space
@@ -120,6 +119,8 @@ def _run_folds(plan: Plan, folder: RunFolder, say: Callable[[str], object]) -> N
 
 
 def _finish(plan: Plan, folder: RunFolder, explain: bool) -> None:
+    from adbench.report.page import write_report  # not before the first batch
+
     folder.write_table("predictions.csv", pd.concat(map(folder.predictions, plan.folds)))
     save_tensors(describe_seen(plan.dataset), folder.seen_images)
     if explain and folder.explanations() is None:

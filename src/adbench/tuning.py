@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import optuna
 import torch
-from sklearn.metrics import roc_auc_score
 
 from adbench.assembly import own_code
 from adbench.config import Config, trains_in_epochs, value_at, with_values
 from adbench.data.dataset import person_column
 from adbench.data.splits import TEST, TRAIN, VAL, inner_split
 from adbench.errors import DivergedError, InputError, require_whole
+from adbench.evaluation.metrics import macro_auroc
 from adbench.methods.base import ProgressHook
 from adbench.methods.inference import probabilities
 from adbench.methods.reuse import Reuse, Stage
@@ -123,7 +123,4 @@ def _try(plan: Plan, fold: int, seed: int, progress: ProgressHook) -> Stage:
         chances = probabilities(method.score_rows(data.val, training.device))
     except DivergedError:
         return {}, None
-    labels = data.val.labels.numpy()
-    return {}, float(
-        np.mean([roc_auc_score(labels == k, chances[:, k]) for k in np.unique(labels)])
-    )
+    return {}, macro_auroc(data.val.labels.numpy(), chances)

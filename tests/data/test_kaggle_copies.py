@@ -81,11 +81,10 @@ def test_unmarked_generated_images_are_told_from_real_ones(people, tmp_path, run
         fake = picture(content)
         if memorised:
             fake = ImageOps.mirror(fake)
-        else:  # a quarter from each of four people
-            for part in (1, 2, 3):
-                fake.paste(
-                    picture(mild[32 * part + number]).crop((0, 52 * part, 176, 208)), (0, 52 * part)
-                )
+        else:  # strips from four people in turn
+            for strip in range(16):
+                source = picture(mild[32 * (strip % 4) + number])
+                fake.paste(source.crop((0, 13 * strip, 176, 208)), (0, 13 * strip))
         fake.save(root / f"Combined Dataset/train/Mild Impairment/x{number}.jpg")
     folder = run_on("kaggle", root)
     assert_real_and_whole(folder, truth)

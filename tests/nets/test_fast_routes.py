@@ -4,11 +4,15 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adbench import GFSGD, VGG16, DenseIncepS115
+from adbench.nets import recompute
 from adbench.nets.arafa import ArafaCNN
 from adbench.nets.cnn3 import CNN3
+from adbench.nets.fast.columns import ColumnConvolution
 from adbench.nets.fast.winograd import winograd_conv2d
 from adbench.nets.frcnn import FrCNN
-from adbench.nets.layers import Dropout, plain_formulas
+from adbench.nets.layers import Dropout, StridedConv, plain_formulas
+from adbench.weights import load_tensors
 
 
 def assert_same(ours, theirs):
@@ -83,3 +87,71 @@ def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(rate):
     assert (dropped == 0).float().mean((0, 2, 3)).tolist() == pytest.approx([rate] * 8, abs=0.01)
     torch.testing.assert_close(torch.autograd.grad(dropped.sum(), ones)[0], dropped)
     assert torch.equal(Dropout(rate).eval()(ones), ones)
+
+
+@given(st.sampled_from([1, 9, 520]), st.integers(3, 12), st.integers(2, 3), st.integers(0, 1))
+def test_the_column_convolution_equals_convolution(channels, side, kernel, padding):
+    torch.manual_seed(0)
+    shapes = (3, channels, side, side + 1), (5, channels, kernel, kernel), (5,)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    assert_same(
+        with_gradients(ColumnConvolution.apply(*inputs, 2, padding), inputs),
+        with_gradients(F.conv2d(*inputs, 2, padding), inputs),
+    )
+
+
+def test_a_strided_convolution_of_repeated_grey_equals_that_of_three_channels():
+    layer, grey = StridedConv(3, 4, 3, 2, 1), torch.rand(40, 1, 13, 13)
+    weights = list(layer.parameters())
+    plain = F.conv2d(grey.repeat(1, 3, 1, 1), *weights, 2, 1)
+    assert_same(
+        with_gradients(layer(grey.expand(-1, 3, -1, -1)), weights), with_gradients(plain, weights)
+    )
+
+
+def test_recomputing_changes_no_output_gradient_or_statistic(monkeypatch):
+    results = []
+    for threshold in (0, 1 << 40):
+        monkeypatch.setattr(recompute, "_FROM_BYTES", threshold)
+        torch.manual_seed(0)
+        net = DenseIncepS115(3, "dense")
+        results.append(
+            [*with_gradients(net(torch.rand(4, 3, 24, 24)), list(net.parameters())), *net.buffers()]
+        )
+    assert all(map(torch.equal, *results))
+
+
+@pytest.mark.parametrize("alpha", [0.05, 0.8, 1.5, 1.95])
+@pytest.mark.parametrize("restart", [False, True])
+def test_gfsgds_kernel_equals_its_formula_in_float64(alpha, restart):
+    torch.manual_seed(0)
+    both = [torch.zeros((1 << 20) + 5, dtype=kind) for kind in (torch.float32, torch.float64)]
+    optimizers = [GFSGD([weight], alpha=alpha, restart=restart) for weight in both]
+    for _ in range(3):
+        gradient = (5 * torch.randn(len(both[0]))).exp() * torch.randint(-1, 2, both[0].shape)
+        for weight, optimizer in zip(both, optimizers, strict=True):
+            weight.zero_().grad = gradient.to(weight.dtype)
+            optimizer.step()
+        torch.testing.assert_close(both[0].double(), both[1], rtol=1e-5, atol=0)
+
+
+@pytest.mark.usefixtures("no_downloads")
+def test_passing_frozen_layers_once_trains_the_same_vgg16(run_tiny, monkeypatch, tmp_path):
+    settings = (
+        "model=vgg16",
+        "augment=none",
+        "input_size=32",
+        "data.slices=1",
+        "trainer.max_epochs=2",
+        "protocol.only_fold=0",
+        "optimizer=sgd",
+        "optimizer.lr=0.1",
+        "trainer.precision=32",
+    )
+    once = run_tiny(*settings)
+    monkeypatch.delattr(VGG16, "frozen_and_trained")
+    plain = run_tiny(*settings, f"run_dir={tmp_path / 'plain'}")
+    weights = load_tensors(once.weights(0))[0]
+    for name, values in load_tensors(plain.weights(0))[0].items():
+        if name.startswith("net."):
+            torch.testing.assert_close(weights[name], values, rtol=0, atol=1e-5)

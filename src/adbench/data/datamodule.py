@@ -1,6 +1,7 @@
 """One fold's training side, for Lightning and for methods that need no Trainer."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -65,7 +66,11 @@ class SliceDataModule(LightningDataModule):
         self.batch_size = batch_size
         self.augment = augment
         self.balance = balance
-        self.order = torch.Generator()  # of the training rows
+
+    @cached_property
+    def order(self) -> torch.Generator:
+        """Shuffles the training rows. Made on first use, since it cannot be sent to a worker."""
+        return torch.Generator()
 
     def key(self) -> tuple[object, ...]:
         """Changes whenever the batches could."""

@@ -74,6 +74,12 @@ def auroc(
     return np.concatenate(areas)
 
 
+def macro_auroc(labels: np.ndarray, chances: np.ndarray) -> float:
+    """Over the classes that are present, where libraries score an absent one as 0."""
+    everyone = np.zeros(len(labels), int), np.ones((1, 1))
+    return float(np.mean([auroc(chances[:, k], labels == k, *everyone) for k in np.unique(labels)]))
+
+
 def calibration_error(
     chances: np.ndarray, labels: np.ndarray, person: np.ndarray, draws: np.ndarray
 ) -> np.ndarray:

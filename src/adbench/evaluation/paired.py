@@ -3,12 +3,16 @@
 import numpy as np
 from scipy.stats import norm, rankdata
 
-from adbench.evaluation.intervals import TAIL, refit_allowance
+from adbench.evaluation.intervals import TAIL, TINY_CLASS, refit_allowance
 from adbench.evaluation.outcomes import Outcomes
 
 
 def contributions(outcomes: Outcomes) -> dict[str, tuple[float, np.ndarray]]:
-    """Each metric's value, and how much each person adds to it."""
+    """Each metric's value, and how much more each person adds to it than is usual in their class.
+
+    A tiny class has no usual, so its people count in full. Otherwise two who happen to agree would
+    pass for certainty.
+    """
     labels, chances = outcomes.labels, outcomes.chances
     sizes = np.bincount(labels, minlength=chances.shape[1])
     present = np.flatnonzero(sizes)
@@ -23,29 +27,35 @@ def contributions(outcomes: Outcomes) -> dict[str, tuple[float, np.ndarray]]:
             positive.sum() - ranks[~positive] + rankdata(chances[~positive, label])
         ) / pairs
     person = outcomes.person
+    plentiful = np.array(
+        [len(np.unique(person[labels == k])) >= TINY_CLASS for k in range(len(sizes))]
+    )
+
+    def by_person(terms: np.ndarray) -> np.ndarray:
+        usual = np.bincount(labels, terms, len(sizes)) / sizes.clip(1) * plentiful
+        return np.bincount(person, terms - usual[labels])
+
     return {
-        "balanced_accuracy": (right.sum(), np.bincount(person, right)),
-        "auroc": (placed.sum() / 2 if len(present) > 1 else np.nan, np.bincount(person, placed)),
+        "balanced_accuracy": (right.sum(), by_person(right)),
+        "auroc": (placed.sum() / 2 if len(present) > 1 else np.nan, by_person(placed)),
     }
 
 
 def differences(values: np.ndarray, terms: np.ndarray, aurocs: np.ndarray) -> dict[str, np.ndarray]:
-    """For every pair of models, from their values, (models, people) contributions and AUROCs.
-
-    The variance is that of swapping the two models' answers for each person, as in McNemar's test. Unlike
-    a bootstrap's, it does not vanish when a class of two people happens to agree.
-    """
+    """For every pair of models, from their values, (models, people) contributions and AUROCs."""
     products = terms @ terms.T
     squares = np.diag(products)
     allowance = refit_allowance((aurocs[:, None] + aurocs) / 2)
-    error = allowance * np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
+    # However well two models agree here, three people in any such sample could have differed.
+    least = (3 / terms.shape[1] / norm.isf(TAIL)) ** 2
+    error = allowance * np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, least))
     difference = values[:, None] - values
     margin = norm.isf(TAIL) * error
     return {
         "difference": difference,
         "low": np.maximum(difference - margin, -1),
         "high": np.minimum(difference + margin, 1),
-        "p": 2 * norm.sf(np.abs(difference) / np.maximum(error, 1e-7)),
+        "p": 2 * norm.sf(np.abs(difference) / error),
     }
 
 

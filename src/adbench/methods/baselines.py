@@ -49,6 +49,9 @@ class NearestNeighbour(Method, DataSized):
         self.num_classes = num_classes
         self.register_buffer("pixels", torch.empty(0, dtype=torch.uint8))
         self.register_buffer("labels", torch.empty(0, dtype=torch.int64))
+        self._known: tuple[Tensor, Tensor, Tensor] | None = (
+            None  # the pixels, as floats, and their lengths
+        )
 
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
         images, self.labels = data.train[:]
@@ -56,13 +59,13 @@ class NearestNeighbour(Method, DataSized):
         return FitRecord()
 
     def forward(self, images: Tensor) -> Tensor:
-        queries = images.flatten(1)
+        if self._known is None or self._known[0] is not self.pixels:
+            values = to_unit(self.pixels)
+            self._known = self.pixels, values, values.square().sum(1)
+        _, values, lengths = self._known
         # The squared distance, less the query's own squared length, which ranks nothing.
-        distances = [
-            known.square().sum(1) - 2 * queries @ known.T
-            for known in map(to_unit, self.pixels.split(512))
-        ]
-        return _certain(self.labels[torch.cat(distances, 1).argmin(1)], self.num_classes)
+        distances = lengths[:, None] - 2 * (values @ images.flatten(1).T)
+        return _certain(self.labels[distances.argmin(0)], self.num_classes)
 
 
 class _Logistic(Method):

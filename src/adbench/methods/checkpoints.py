@@ -1,5 +1,6 @@
 """Lightning's checkpoint after every epoch, written atomically and read without running code."""
 
+import io
 import sys
 import zipfile
 from pathlib import Path
@@ -19,13 +20,12 @@ class SafeCheckpointIO(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        with atomic(Path(path)) as partial, partial.open("wb") as file:
-            try:
-                torch.save(checkpoint, file)
-            except RuntimeError as error:  # closing a half-written zip hides the full disk
-                raise (
-                    error.__context__ if isinstance(error.__context__, OSError) else error
-                ) from None
+        content = (
+            io.BytesIO()
+        )  # writing to a file, torch hides a full disk or a signal behind its own error
+        torch.save(checkpoint, content)
+        with atomic(Path(path)) as partial:
+            partial.write_bytes(content.getbuffer())
 
     def load_checkpoint(
         self, path: Any, map_location: Any = None, weights_only: Any = True

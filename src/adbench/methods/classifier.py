@@ -6,15 +6,22 @@ import torch
 import torch.nn.functional as F
 from lightning import LightningModule
 from torch import Tensor, nn
-from torchmetrics.functional.classification import binary_auroc
 
 from adbench.data.datamodule import SliceDataModule
+from adbench.data.rows import Rows
 from adbench.errors import InputError
+from adbench.evaluation.metrics import macro_auroc
 from adbench.methods.base import FitRecord, Method, Training
 from adbench.methods.calibration import Calibration
+from adbench.methods.inference import PREDICT_BATCH, outputs, probabilities
 from adbench.methods.training import train_network
 
 OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+
+
+def _in_colour(images: Tensor) -> Tensor:
+    is_grey = images.dim() == 4 and images.shape[1] == 1
+    return images.expand(-1, 3, -1, -1) if is_grey else images
 
 
 class Classifier(LightningModule, Method):
@@ -35,10 +42,22 @@ class Classifier(LightningModule, Method):
         self._seen: dict[str, list[tuple[Tensor, Tensor]]] = {"train": [], "val": []}
 
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
-        record = train_network(self, data, training)
+        split = getattr(self.net, "frozen_and_trained", None)
+        if split is None or data.augment:
+            record = train_network(self, data, training)
+        else:
+            frozen, trained = split()
+            train = self._through(frozen, data.train, training)
+            val = self._through(frozen, data.val, training) if len(data.val) else train[:0]
+            record = train_network(
+                type(self)(trained, self.make_optimizer), data.with_features(train, val), training
+            )
         if training.calibrate and len(data.val):
             self.calibration.fit(self.score_rows(data.val, training.device), data.val)
         return record
+
+    def _through(self, layers: nn.Module, rows: Rows, training: Training) -> Tensor:
+        return outputs(layers, map(_in_colour, rows.batches(PREDICT_BATCH)), training.device)
 
     @torch.no_grad()
     def check(self, images: Tensor, num_classes: int) -> None:
@@ -50,9 +69,7 @@ class Classifier(LightningModule, Method):
             )
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.calibration(
-            self.net(images.expand(-1, 3, -1, -1) if images.dim() == 4 else images)
-        )
+        return self.calibration(self.net(_in_colour(images)))
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
         return F.cross_entropy(scores.float(), labels)
@@ -87,9 +104,6 @@ class Classifier(LightningModule, Method):
         self._seen[stage].clear()
         self.log(f"{stage}_loss", self.loss(scores, labels), sync_dist=True)
         self.log(f"{stage}_accuracy", (scores.argmax(1) == labels).float().mean(), sync_dist=True)
-        present = labels.unique()
-        if stage == "val" and len(present) > 1:
-            # Over the classes present: torchmetrics' own macro average scores an absent one as 0.
-            chances = scores.float().softmax(1)
-            areas = [binary_auroc(chances[:, label], labels == label) for label in present]
-            self.log("val_auroc", torch.stack(areas).mean(), sync_dist=True)
+        if stage == "val" and len(labels.unique()) > 1:
+            area = macro_auroc(labels.numpy(force=True), probabilities(scores.cpu()))
+            self.log("val_auroc", area, sync_dist=True)

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from adbench.nets.layers import (
     Dropout,
+    Flatten,
     PooledConv,
     flatten_channels_last,
     initialise_like_keras,
@@ -53,6 +54,13 @@ class VGG16(nn.Module):
             nn.Linear(128, num_classes),
         )
         initialise_like_keras(self.head)
+
+    def frozen_and_trained(self) -> tuple[nn.Module, nn.Module]:
+        """The network as two steps, so that unchanging images need pass the first only once."""
+        cut, layers = self._LAST_CONVOLUTION, list(self.features)
+        return nn.Sequential(self.normalise, *layers[:cut]), nn.Sequential(
+            *layers[cut:], Flatten(), self.head
+        )
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(flatten_channels_last(self.features(self.normalise(images))))

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adbench.nets.layers import StridedConv
+
 TYPES = DIMENSIONS = 8
 
 
@@ -59,15 +61,17 @@ class ImageCapsNet(nn.Module):
         # Without batch normalisation the class capsules start with almost no length.
         self.features = nn.Sequential(
             *(
-                nn.Sequential(nn.Conv2d(channels, 128, 3, 2, 1), nn.BatchNorm2d(128), nn.ReLU(True))
+                nn.Sequential(
+                    StridedConv(channels, 128, 3, 2, 1), nn.BatchNorm2d(128), nn.ReLU(True)
+                )
                 for channels in (3, 128, 128)
             ),
-            nn.Conv2d(128, TYPES * DIMENSIONS, 3, 2, 1),
+            StridedConv(128, TYPES * DIMENSIONS, 3, 2, 1),
         )
         self.capsules = ClassCapsules((-(-input_size // 16)) ** 2, num_classes, routings)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.capsules(self.features(images.contiguous(memory_format=torch.channels_last)))
+        return self.capsules(self.features(images))
 
 
 class VectorCapsNet(nn.Module):

@@ -4,6 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adbench.nets.layers import StridedConv
+from adbench.nets.recompute import Recomputed
+
 WIDTH = 256
 
 
@@ -11,21 +14,23 @@ def _conv(
     channels: int, filters: int, kernel: int | tuple[int, int] = 1, stride: int = 1, groups: int = 1
 ) -> nn.Conv2d:
     height, width = (kernel, kernel) if isinstance(kernel, int) else kernel
-    return nn.Conv2d(channels, filters, kernel, stride, (height // 2, width // 2), groups=groups)
+    kind = nn.Conv2d if stride == 1 else StridedConv
+    return kind(channels, filters, kernel, stride, (height // 2, width // 2), groups=groups)
 
 
 def _pool(stride: int) -> nn.MaxPool2d:
     return nn.MaxPool2d(3, stride, padding=1)
 
 
-class Halve(nn.Conv2d):
+class Halve(StridedConv):
     """A 2×2 convolution with stride 2 that keeps an odd last row and column."""
 
     def __init__(self, channels: int, filters: int) -> None:
         super().__init__(channels, filters, 2, 2)
 
     def forward(self, input: Tensor) -> Tensor:
-        return super().forward(F.pad(input, (0, input.shape[3] % 2, 0, input.shape[2] % 2)))
+        odd = (0, input.shape[3] % 2, 0, input.shape[2] % 2)
+        return super().forward(F.pad(input, odd) if any(odd) else input)
 
 
 class Concat(nn.ModuleList):
@@ -35,7 +40,14 @@ class Concat(nn.ModuleList):
         super().__init__(paths)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return torch.cat([path(maps) for path in self], dim=1)
+        parts = [path(maps) for path in self]
+        for part in parts:
+            if part is not maps and part.requires_grad and part.dim() == 4:
+                # A slice of the gradient would send batch normalisation down a path ten times slower.
+                part.register_hook(
+                    lambda share: share.contiguous(memory_format=torch.channels_last)
+                )
+        return torch.cat(parts, dim=1)
 
 
 class AttentionPool(nn.Module):
@@ -94,7 +106,7 @@ def _inverted_blocks(channels: int, *blocks: tuple[int, int]) -> nn.Sequential:
 def dense_branch(literal: bool) -> nn.Sequential:
     return nn.Sequential(
         nn.Sequential(_conv(3, 32, 3, 2), nn.ReLU(True), nn.BatchNorm2d(32)),
-        _dense_blocks(32, (64, 64, 1), (96, 64, 1)),
+        Recomputed(*_dense_blocks(32, (64, 64, 1), (96, 64, 1))),
         nn.Sequential(Halve(160, 128), nn.ReLU(True), _pool(2)),
         _dense_blocks(128, (128, 128, 1), (128, 64, 1), (128, 128, 1)),
         nn.Sequential(Halve(448, 256), nn.ReLU(True), _pool(2)),

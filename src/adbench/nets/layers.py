@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adbench.nets.fast.columns import ColumnConvolution
 from adbench.nets.fast.winograd import winograd_conv2d
 
 _plain = ContextVar("plain", default=False)
@@ -51,6 +52,19 @@ class Conv3x3(nn.Conv2d):
             return winograd_conv2d(images, self.weight, bias, int(self.padding[0]))
         images = images.contiguous(memory_format=torch.channels_last)
         return F.conv2d(images, self.weight, bias, padding=self.padding)
+
+
+class StridedConv(nn.Conv2d):
+    """``nn.Conv2d`` with a square kernel and one stride, whose output is channels-last."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        slow_library = torch.backends.cpu.get_cpu_capability() == "AVX2"
+        if not (slow_library and fusable(input)) or torch.is_autocast_enabled("cpu"):
+            return super().forward(input.contiguous(memory_format=torch.channels_last))
+        weight = self.weight
+        if is_repeated_grey(input):
+            input, weight = input[:, :1], weight.sum(1, keepdim=True)
+        return ColumnConvolution.apply(input, weight, self.bias, self.stride[0], self.padding[0])
 
 
 class PooledConv(nn.Sequential):
@@ -129,6 +143,11 @@ class Dropout(nn.Dropout):
 def flatten_channels_last(maps: Tensor) -> Tensor:
     """Flatten in Keras's order, which needs no copy of a channels-last tensor."""
     return maps.permute(0, 2, 3, 1).flatten(1)
+
+
+class Flatten(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return flatten_channels_last(maps)
 
 
 def initialise_like_keras(net: nn.Module) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import timm
 import torch
 import torchvision
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from adbench.errors import InputError
@@ -28,6 +26,8 @@ def _fetching_weights(name: str) -> Iterator[None]:
 
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
+    import timm  # half a second that other models need not wait
+
     if ":" not in name and not timm.is_model(name):
         raise InputError(f"timm has no model named {name}. timm.list_pretrained() lists them.")
     with _fetching_weights(name):
@@ -71,4 +71,4 @@ class TorchvisionNet(nn.Sequential):
             )
         path, last = [each for each in net.named_modules() if isinstance(each[1], nn.Linear)][-1]
         net.set_submodule(path, nn.Linear(last.in_features, num_classes))
-        super().__init__(Normalise(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD), net)
+        super().__init__(Normalise((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)), net)

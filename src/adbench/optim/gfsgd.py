@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch.optim.optimizer import Optimizer, ParamsT
+
+_FUSED_FROM = 1 << 20  # elements
 
 
 class GFSGD(Optimizer):
@@ -79,10 +82,11 @@ class GFSGD(Optimizer):
                 self.state[param]["last_step"] = (
                     _state_like(param).copy_(param.grad).abs_().mul_(lr)
                 )
+        rate = lr / math.gamma(2 - alpha)
+        started = [param for param in started if not self._fused_step(param, group, rate)]
         if not started:
             return
         together = not started[0].is_cpu if group["foreach"] is None else group["foreach"]
-        rate = lr / math.gamma(2 - alpha)
         for params in [started] if together else [[param] for param in started]:
             # The state doubles as scratch space.
             steps = [self.state[param]["last_step"] for param in params]
@@ -95,6 +99,25 @@ class GFSGD(Optimizer):
             torch._foreach_add_(params, steps, alpha=-rate)
             torch._foreach_abs_(steps)
             torch._foreach_mul_(steps, rate)
+
+    def _fused_step(self, param: torch.Tensor, group: dict[str, Any], rate: float) -> bool:
+        """Take the step with the CPU kernel, if the tensor suits it and is large enough to gain."""
+        tensors: list[Any] = [param, param.grad, self.state[param]["last_step"]]
+        suits = all(
+            each.is_cpu and each.dtype == torch.float32 and each.is_contiguous() for each in tensors
+        )
+        if not suits or param.numel() < _FUSED_FROM or group["alpha"] == 1 or group["eps"] < 1e-30:
+            return False
+        from adbench.jit import launch
+        from adbench.optim.gfsgd_kernel import step
+
+        numbers = np.array(
+            [rate, 1 - group["alpha"], group["eps"], float(group["lr"]) * group["restart"]],
+            np.float32,
+        )
+        launch(step, *(each.view(-1) for each in tensors), *numbers)
+        torch.autograd.graph.increment_version(param)
+        return True
 
 
 def _state_like(param: torch.Tensor) -> torch.Tensor:

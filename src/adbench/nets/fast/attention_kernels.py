@@ -10,7 +10,8 @@ from functools import cache
 import numpy as np
 from numba import prange, uint64
 
-from adbench.nets.fast.jit import convolve_grey, helper, kernel
+from adbench.jit import helper, kernel
+from adbench.nets.fast.grey import convolve_grey
 
 _ZERO, _ONE, _QUARTER = np.float32(0), np.float32(1), np.float32(0.25)
 

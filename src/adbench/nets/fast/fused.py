@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from adbench.jit import SLOTS, launch
 from adbench.nets.fast.attention_kernels import attention_backward, attention_forward
-from adbench.nets.fast.jit import SLOTS, launch
 from adbench.nets.fast.pooling_kernels import pooling_backward, pooling_forward
 
 _MAP_BYTES_AT_ONCE = 4 << 20  # so that a convolution's output is pooled before it leaves the cache

@@ -11,7 +11,8 @@ from functools import cache
 import numpy as np
 from numba import prange, uint64
 
-from adbench.nets.fast.jit import convolve_grey, kernel
+from adbench.jit import kernel
+from adbench.nets.fast.grey import convolve_grey
 
 DEAD = 255  # in place of the winning corner, for an output that ReLU or dropout zeroed
 

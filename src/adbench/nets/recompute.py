@@ -1,0 +1,34 @@
+"""Trading a little time for memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+_FROM_BYTES = 64 << 20  # of input; a smaller batch fits anyway
+
+
+class Recomputed(nn.Sequential):
+    """Layers whose inner maps are, for a large training batch, computed again in the backward pass."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and torch.is_grad_enabled() and input.nbytes >= _FROM_BYTES):
+            return super().forward(input)
+        return checkpoint(
+            super().forward,
+            input,
+            use_reentrant=False,
+            context_fn=lambda: (nullcontext(), self._again()),
+        )
+
+    @contextmanager
+    def _again(self) -> Iterator[None]:
+        """Batch normalisation must not count the batch twice."""
+        before = [buffer.clone() for buffer in self.buffers()]
+        try:
+            yield
+        finally:
+            for buffer, values in zip(self.buffers(), before, strict=True):
+                buffer.data.copy_(values)
