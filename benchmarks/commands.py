@@ -5,14 +5,17 @@ import shutil
 import statistics
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import cv2
 import nibabel
 import numpy as np
-from harness import adbench, row, spread
+import torch
+from harness import adbench, row, spread, timed
 
 import adbench as api
+from adbench.config import build
 from adbench.usage import choices
 
 CLOCK = "trainer.callbacks=[{_target_:benchmarks.stop_early.StopAfter,batches:%d}]"
@@ -33,28 +36,35 @@ def first_batch(training):
 
 
 def augmentation(training):
-    for model in ("cnn3", "arafa_cnn"):
-        shares = []
-        for _ in range(training.options.repeats):
-            plain, augmented = (
-                statistics.median(training.ours(model, *each, epochs=5)[0][1:])
-                for each in (["augment=none"], [])
-            )
-            shares.append(100 * (1 - augmented / plain))
-        row(f"augmentation's share of an epoch of `{model}`", f"{spread(shares)} %")
+    """Timed on its own, since the difference between two runs is smaller than their noise."""
+    for model in ("cnn3", "arafa_cnn", "frcnn"):
+        config = api.compose(f"model={model}", "data=kaggle")
+        augment, images = (
+            build(config, "augment"),
+            torch.rand(config["batch_size"], 1, *[config["input_size"]] * 2),
+        )
+        speed = statistics.mean(training.ours(model)[0][1:])
+        seconds = statistics.median(timed(partial(augment, images)) for _ in range(50))
+        row(
+            f"augmentation's share of an epoch of `{model}`", f"{seconds / len(images) * speed:.1%}"
+        )
 
 
 def memory(training):
     """Over two batches. A staged method's backbone stands for it, and the baselines run whole."""
     for model in choices("model"):
         config = api.compose(f"model={model}")
-        if config["head"] is None:
+        if config["head"] is None and model != "demographics":
             weights = ["model.net.pretrained=false"] * (
                 "pretrained" in config["model"].get("net", {})
             )
-            extra = ["data=synthetic", "data.root=null"] * (model == "demographics")
             done = stopped_after(
-                training, 2, f"model={model}", "xai=none", "protocol.only_fold=0", *weights, *extra
+                training,
+                2,
+                f"model={model}",
+                "xai=none",
+                "protocol.only_fold=0",
+                *weights,
             )
             row(f"peak memory of `{model}`", f"{done.gigabytes:.1f} GB")
 

@@ -4,12 +4,18 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = Path(__file__).with_name("peers")
+# A child starts with its parent's peak memory, so a small process stands between. It needs a Unix.
+WATCH_MEMORY = """
+import resource, subprocess, sys
+code = subprocess.call(sys.argv[1:])
+print("", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(code)
+"""
 
 
 @dataclass(frozen=True)
@@ -20,31 +26,22 @@ class Call:
 
 
 def call(*arguments, accept=(0,), cache=None):
-    """Peak memory comes from wait4, so the benchmarks need a Unix."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, arguments)),
-            stdout=output,
-            stderr=errors,
-            env=os.environ | ({"ADBENCH_CACHE": str(cache)} if cache else {}),
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = (
-            time.perf_counter() - started,
-            os.waitstatus_to_exitcode(status),
-        )
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode not in accept:
-            raise RuntimeError(
-                f"{arguments} ended with {process.returncode}: {errors.read()[-2000:]}"
-            )
-        return Call(
-            seconds,
-            usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
-            output.read(),
-        )
+    environment = os.environ | ({"ADBENCH_CACHE": str(cache)} if cache else {})
+    started = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", WATCH_MEMORY, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=environment,
+    )
+    seconds = time.perf_counter() - started
+    if done.returncode not in accept:
+        raise RuntimeError(f"{arguments} ended with {done.returncode}: {done.stderr[-2000:]}")
+    return Call(
+        seconds,
+        int(done.stderr.split()[-1]) * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        done.stdout,
+    )
 
 
 def adbench(*arguments, **options):
@@ -58,8 +55,10 @@ def timed(work):
 
 
 def spread(values):
-    middle = f"{statistics.median(values):.3g}"
-    return f"{middle} ({min(values):.3g} to {max(values):.3g})" if len(values) > 1 else middle
+    middle, least, most = (
+        f"{float(f'{each(values):.3g}'):g}" for each in (statistics.median, min, max)
+    )
+    return f"{middle} ({least} to {most})" if len(values) > 1 else middle
 
 
 def row(*cells):

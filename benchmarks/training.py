@@ -155,7 +155,7 @@ class Training:
                 )
 
             in_turns(
-                f"a 5-fold `cnn3` job of {epochs} epochs",
+                f"a 5-fold `cnn3` job, max_epochs={epochs}",
                 "MONAI with Lightning",
                 "jobs/h",
                 mine,

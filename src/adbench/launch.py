@@ -1,11 +1,9 @@
 """Hands the command line to Hydra, and each of Hydra's jobs to a run."""
 
 import gc
-import logging
 import os
 import sys
 import traceback
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -113,10 +111,10 @@ def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object]
     with _without_collecting():
         from adbench.console import closing_table
         from adbench.run import run
-        from adbench.runtime import keep_freed_memory
+        from adbench.runtime import keep_freed_memory, quieten_lightning
 
     keep_freed_memory()
-    _quieten_lightning()
+    quieten_lightning()
     say = partial(print, flush=True)
     folder = run(config, _repeating_command(job, config), say, located)
     say(
@@ -138,14 +136,3 @@ def _without_collecting() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-def _quieten_lightning() -> None:
-    for name in ("lightning.pytorch", "lightning.fabric", "matplotlib"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    warnings.filterwarnings(
-        "ignore",
-        ".*(is set, but there is no last|resuming from a checkpoint|srun. command|smaller than the "
-        "logging interval|does not have many workers|LeafSpec|across ranks is zero|in eval mode at "
-        "the start).*",
-    )

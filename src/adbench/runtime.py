@@ -1,7 +1,9 @@
-"""Fitting the work to the machine."""
+"""Fitting a process to the work and the machine."""
 
 import ctypes
+import logging
 import platform
+import warnings
 
 import torch
 
@@ -28,3 +30,14 @@ def fastest_precision(accelerator: str = "auto") -> str:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return "bf16-mixed" if native else "32-true"
+
+
+def quieten_lightning() -> None:
+    for name in ("lightning.pytorch", "lightning.fabric", "matplotlib"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings(
+        "ignore",
+        ".*(is set, but there is no last|resuming from a checkpoint|srun. command|smaller than the "
+        "logging interval|does not have many workers|LeafSpec|across ranks is zero|in eval mode at "
+        "the start).*",
+    )

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from adbench.errors import DivergedError
 from adbench.methods.base import ProgressHook
+from adbench.runtime import keep_freed_memory, quieten_lightning
 from adbench.storage import derive_seed
 
 CURVES = ("train_loss", "train_accuracy", "val_loss", "val_accuracy", "val_auroc")
@@ -65,8 +66,12 @@ class ReportProgress(Callback):
         self._progress(share, f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}")
 
 
-class PrintEpochs(Callback):
-    """For worker processes, which cannot reach the run's progress bar."""
+class InAWorker(Callback):
+    """A spawned process has none of the command's settings, and cannot reach its progress bar."""
+
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        keep_freed_memory()
+        quieten_lightning()
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.is_global_zero:

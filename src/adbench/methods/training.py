@@ -17,8 +17,8 @@ from adbench.data.datamodule import SliceDataModule
 from adbench.errors import DivergedError, InputError
 from adbench.methods.base import FitRecord, Training
 from adbench.methods.callbacks import (
+    InAWorker,
     KeepEpochs,
-    PrintEpochs,
     ReportProgress,
     SeedEachEpoch,
     StopOnDivergence,
@@ -64,7 +64,7 @@ def train_network(module: LightningModule, data: SliceDataModule, training: Trai
         callbacks = [
             SeedEachEpoch(training.seed),
             StopOnDivergence(),
-            PrintEpochs() if spawns else ReportProgress(training.progress),
+            InAWorker() if spawns else ReportProgress(training.progress),
             epochs,
             *[SaveEpochs(path)] * bool(training.checkpoints or spawns),
         ]
