@@ -131,7 +131,7 @@ def claim_rows(tables: list[Table]) -> list[dict[str, Any]]:
                     run.data["title"],
                     *metrics["classes"],
                 )
-                label = f"{entry.name}\n{claim['paper']}" + f", claimed on {claim['data']}" * (
+                label = f"{entry.name}\n{claim['paper']}" + f"\nclaimed on {claim['data']}" * (
                     ours not in claim["data"]
                 )
                 label += "\nrun short of the recipe" * bool(schedule_cautions(run.config))
@@ -142,7 +142,7 @@ def claim_rows(tables: list[Table]) -> list[dict[str, Any]]:
 
 
 def against_claims(rows: list[dict[str, Any]]) -> Axes:
-    axes = new_axes("", "Accuracy by image", "", 7, 1.3 + 0.6 * len(rows))
+    axes = new_axes("", "Accuracy by image", "", 5.4, 1.3 + 0.7 * len(rows))
     places = np.arange(len(rows))
     axes.plot(
         [row["claim"]["value"] for row in rows],

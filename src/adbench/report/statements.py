@@ -154,7 +154,7 @@ def cost_lines(metrics: dict[str, Any]) -> dict[str, str]:
     return {
         "Parameters": f"{metrics['parameters']:,}",
         "Size": f"{cost['size_bytes'] / 1e6:,.1f} MB",
-        "Operations for one image": f"{cost['flops'] / 1e6:,.1f} MFLOP",
+        "Operations for one image": f"{cost['flops'] / 1e6:,.2f} MFLOP",
         "Training, all folds": duration(cost["training_seconds"]),
         "Inference for one image": f"{cost['inference_seconds_per_image'] * 1e3:,.2f} ms",
     }
