@@ -7,7 +7,8 @@ import warnings
 
 import torch
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_LARGEST_KEPT = 300 << 20  # the holes that larger blocks leave would add gigabytes to the peak
 
 
 def keep_freed_memory() -> None:
@@ -17,8 +18,15 @@ def keep_freed_memory() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
+        if not libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT):  # older versions stop at 32 MiB
+            libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def release_freed_memory() -> None:
+    """Give back what ``keep_freed_memory`` has kept, before a step that needs the room."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def fastest_precision(accelerator: str = "auto") -> str:

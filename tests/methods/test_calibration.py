@@ -47,3 +47,12 @@ def test_uninformative_scores_do_not_fall_to_the_largest_class():
     labels = torch.tensor([0] * 16 + [1] * 4)
     scores = torch.tensor([[0.0, 1], [0, -1]] * 10)
     assert fitted(scores, labels)(scores).argmax(1).sum() == 10
+
+
+def test_scores_that_differ_only_by_rounding_are_not_magnified():
+    labels, calibration = torch.arange(40) % 2, Calibration()
+    scores = torch.stack([1 + 1.2e-7 * labels, torch.zeros(40)], 1)
+    calibration.fit(
+        scores, SimpleNamespace(labels=labels, table=pd.DataFrame({"subject": range(40)}))
+    )
+    assert calibration(scores).softmax(1)[:, 0].tolist() == pytest.approx([0.5] * 40, abs=1e-3)

@@ -114,9 +114,12 @@ def test_recomputing_changes_no_output_gradient_or_statistic(monkeypatch):
     for threshold in (0, 1 << 40):
         monkeypatch.setattr(recompute, "_FROM_BYTES", threshold)
         torch.manual_seed(0)
-        net = DenseIncepS115(3, "dense")
+        net = DenseIncepS115(3)
         results.append(
-            [*with_gradients(net(torch.rand(4, 3, 24, 24)), list(net.parameters())), *net.buffers()]
+            [
+                *with_gradients(net(torch.rand(32, 3, 12, 12)), list(net.parameters())),
+                *net.buffers(),
+            ]
         )
     assert all(map(torch.equal, *results))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import torch
-import torch.nn.functional as F
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
@@ -15,7 +14,7 @@ from adbench.methods.base import RULED_OUT, DataSized, FitRecord, Method, Traini
 
 
 def _certain(labels: Tensor, num_classes: int) -> Tensor:
-    return (1.0 - F.one_hot(labels, num_classes)) * RULED_OUT
+    return (labels[:, None] != torch.arange(num_classes, device=labels.device)).float() * RULED_OUT
 
 
 class Majority(Method):

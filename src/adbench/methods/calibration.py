@@ -8,6 +8,8 @@ from torch import Tensor
 from adbench.data.rows import Rows
 from adbench.methods.base import DataSized
 
+_LARGEST_SCORE = 1000
+
 
 class Calibration(DataSized):
     """The identity until it is fitted.
@@ -50,7 +52,9 @@ class Calibration(DataSized):
             return loss.item(), torch.autograd.grad(loss, point)[0].numpy()
 
         # A positive scale keeps the order that training learnt, however weak it proves.
-        bounds = [(0.05, None)] + [(None, None)] * len(present)
+        # Past the upper bound it would magnify float32's rounding, in a network that learnt nothing.
+        most = float(_LARGEST_SCORE * spread / scores[:, present].abs().max().clamp_min(1e-9))
+        bounds = [(min(0.05, most), most), *[(None, None)] * len(present)]
         best = torch.from_numpy(
             minimize(loss_and_gradient, np.eye(len(bounds))[0], jac=True, bounds=bounds).x
         )

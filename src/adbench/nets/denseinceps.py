@@ -90,7 +90,7 @@ def _dense_blocks(channels: int, *blocks: tuple[int, int, int]) -> nn.Sequential
 def _inverted_blocks(channels: int, *blocks: tuple[int, int]) -> nn.Sequential:
     layers = nn.Sequential()
     for inner, added in blocks:
-        path = nn.Sequential(
+        path = Recomputed(
             _conv(channels, inner),
             nn.ReLU(True),
             nn.BatchNorm2d(inner),
@@ -104,9 +104,9 @@ def _inverted_blocks(channels: int, *blocks: tuple[int, int]) -> nn.Sequential:
 
 
 def dense_branch(literal: bool) -> nn.Sequential:
-    return nn.Sequential(
+    return Recomputed(
         nn.Sequential(_conv(3, 32, 3, 2), nn.ReLU(True), nn.BatchNorm2d(32)),
-        Recomputed(*_dense_blocks(32, (64, 64, 1), (96, 64, 1))),
+        _dense_blocks(32, (64, 64, 1), (96, 64, 1)),
         nn.Sequential(Halve(160, 128), nn.ReLU(True), _pool(2)),
         _dense_blocks(128, (128, 128, 1), (128, 64, 1), (128, 128, 1)),
         nn.Sequential(Halve(448, 256), nn.ReLU(True), _pool(2)),
@@ -127,7 +127,7 @@ def inception_branch(literal: bool) -> nn.Sequential:
     return nn.Sequential(
         # The stride is a step of its own, because oneDNN's backward pass can hang on a strided 1×1
         # convolution of three channels-last channels.
-        nn.Sequential(nn.MaxPool2d(1, 2), _conv(3, 16), inception),
+        Recomputed(nn.MaxPool2d(1, 2), _conv(3, 16), inception),
         nn.Sequential(_conv(80, 64, 3, 2), nn.ReLU(True), _pool(1)),
         _inverted_blocks(64, (128, 256), (128, 256), (256, 312)),
         nn.Sequential(_conv(888, WIDTH, 3, 2), nn.ReLU(True), _pool(2)),

@@ -7,14 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-_FROM_BYTES = 64 << 20  # of input; a smaller batch fits anyway
+from adbench.runtime import release_freed_memory
+
+_FROM_IMAGES, _FROM_BYTES = 32, 16 << 20  # a smaller batch, or one of small images, fits anyway
 
 
 class Recomputed(nn.Sequential):
     """Layers whose inner maps are, for a large training batch, computed again in the backward pass."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (self.training and torch.is_grad_enabled() and input.nbytes >= _FROM_BYTES):
+        learning = self.training and torch.is_grad_enabled()
+        if not (learning and len(input) >= _FROM_IMAGES and input.nbytes >= _FROM_BYTES):
             return super().forward(input)
         return checkpoint(
             super().forward,
@@ -26,6 +29,7 @@ class Recomputed(nn.Sequential):
     @contextmanager
     def _again(self) -> Iterator[None]:
         """Batch normalisation must not count the batch twice."""
+        release_freed_memory()
         before = [buffer.clone() for buffer in self.buffers()]
         try:
             yield
