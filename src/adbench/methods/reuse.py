@@ -83,7 +83,7 @@ class Reuse:
         found: list[np.ndarray] = []
         with closing(sqlite3.connect(path, timeout=600)) as store:
             store.execute(
-                "CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, seconds REAL, vector "
+                "CREATE TABLE IF NOT EXISTS vectors (image TEXT PRIMARY KEY, seconds REAL, vector "
                 "BLOB, crc INT)"
             )
             for images in rows.batches(PREDICT_BATCH):
@@ -95,7 +95,7 @@ class Reuse:
         self, store: sqlite3.Connection, extract: Callable[[Tensor], Tensor], images: Tensor
     ) -> list[np.ndarray]:
         names = [tensor_digest(image) for image in images]
-        query = "SELECT seconds, vector, crc FROM features WHERE image = ?"
+        query = "SELECT seconds, vector, crc FROM vectors WHERE image = ?"
         entries = [store.execute(query, [name]).fetchone() for name in names]
         if any(
             entry and not (isinstance(entry[1], bytes) and zlib.crc32(entry[1]) == entry[2])
@@ -112,7 +112,7 @@ class Reuse:
                     content = vector.numpy().tobytes()
                     entries[index] = (seconds, content, zlib.crc32(content))
                     store.execute(
-                        "INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?)",
+                        "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)",
                         (names[index], *entries[index]),
                     )
         return [np.frombuffer(entry[1], np.float32) for entry in entries]
