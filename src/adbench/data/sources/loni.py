@@ -57,7 +57,10 @@ _CHANGES = {1: "CN", 7: "CN", 9: "CN", 2: "MCI", 4: "MCI", 8: "MCI", 3: "AD", 5:
 
 def roster_number(text: str) -> int:
     """The RID, whether it stands alone or ends an ID such as 999_S_9001."""
-    return int(re.sub(r"^\d{3}_S_|[,.\s](?=\d{3}$)|[.,]0$", "", text, flags=re.IGNORECASE))
+    value = number(re.sub(r"^\d{3}_S_|[,.\s](?=\d{3}$)", "", text, flags=re.IGNORECASE))
+    if not value.is_integer():
+        raise ValueError(text)
+    return int(value)
 
 
 def as_days(when: pd.Series) -> pd.Series:
