@@ -51,8 +51,7 @@ def score_outside(table: Path, like: RunFolder, name: str, out: Path | None = No
             )
         metrics = summarise(folder)
         write_report(folder, metrics)
-        folder.set_status("finished")
-        folder.write_json("metrics.json", metrics)
+        folder.finish(metrics)
     return folder
 
 

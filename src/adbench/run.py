@@ -131,5 +131,4 @@ def _finish(plan: Plan, folder: RunFolder, explain: bool) -> None:
     write_report(folder, metrics)
     for fold in plan.folds:
         shutil.rmtree(folder.checkpoints(fold), ignore_errors=True)
-    folder.set_status("finished")
-    folder.write_json("metrics.json", metrics)
+    folder.finish(metrics)

@@ -159,6 +159,11 @@ class RunFolder:
     def set_status(self, state: str, message: str = "") -> None:
         self.write_json("status.json", {"state": state, "message": message})
 
+    def finish(self, metrics: dict[str, Any]) -> None:
+        """metrics.json comes last, because it marks the run as done."""
+        self.set_status("finished")
+        self.write_json("metrics.json", metrics)
+
     def note_failure(self, error: BaseException) -> None:
         with suppress(OSError):  # the disk may be full
             if self.status()["state"] == "running":

@@ -8,6 +8,7 @@ import pandas as pd
 from adbench.audit.findings import LEAK, SOUND, Audit, examine
 from adbench.audit.page import write_audit_page
 from adbench.config import build, compose
+from adbench.data.dataset import stored_in
 from adbench.data.sources.detect import detect_source
 from adbench.errors import InputError
 from adbench.spreadsheets import to_csv
@@ -44,7 +45,7 @@ def audit_path(path: Path, out: Path, overrides: Sequence[str] = ()) -> Audit:
 def _subjects(manifest: pd.DataFrame, base: Path, out: Path) -> pd.DataFrame:
     """A manifest in the output folder, with one row for each file or volume."""
     rows = manifest.assign(subject=manifest.get("subject"))
-    files = rows["path"].str.replace(r"(?<!\.parquet)#\d+$", "", regex=True)
+    files = stored_in(rows)
     rows = rows.assign(
         path=files,
         slice=rows.reindex(columns=["slice"])["slice"].where(files == rows["path"]).astype("Int64"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.audit.shortcuts import Shortcut, find_shortcuts
-from adbench.data.dataset import Dataset
+from adbench.data.dataset import Dataset, stored_in
 from adbench.data.duplicates import (
     SAME_BRAIN,
     SAME_PICTURE,
@@ -67,8 +67,7 @@ def examine(dataset: Dataset) -> Audit:
     # A mirrored or turned slice is a copy even if a crop has changed it; a neighbouring slice is neither.
     moved = alike["mirrored"] | (alike["degrees"].abs() > 2)
     copies = alike[(alike["likeness"] >= SAME_PICTURE) | (moved & (alike["likeness"] >= 0.9))]
-    volume = rows["path"].str.replace(r"(?<!\.parquet)#\d+$", "", regex=True)
-    copies = copies[_differ(copies, volume)]
+    copies = copies[_differ(copies, stored_in(rows))]
 
     findings, ties = [], alike[alike["likeness"] >= SAME_BRAIN]
     if not dataset.has_subjects:

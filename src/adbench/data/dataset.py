@@ -72,3 +72,8 @@ def conflicting_scans(rows: pd.DataFrame) -> pd.DataFrame:
 def person_column(rows: pd.DataFrame) -> str:
     """What no split may cut through. ``group`` joins subjects that share a picture."""
     return next(name for name in ("group", "subject", "row") if name in rows)
+
+
+def stored_in(rows: pd.DataFrame) -> pd.Series:
+    """Each row's path, or for a slice that of its volume. A parquet row is a picture of its own."""
+    return rows["path"].str.replace(r"(?<!\.parquet)#\d+$", "", regex=True)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from safetensors.numpy import load_file
 
 from adbench.evaluation.saliency import MapScores, mean_curves, score_maps
 from adbench.explain.effort import METHODS
 from adbench.report.figures import GREY, Gallery, new_axes, short
 from adbench.report.overlays import Pictures, saliency_grid, scaled
 from adbench.run_folder import RunFolder
+from adbench.weights import load_tensors
 
 
 def explanation_section(
@@ -28,9 +28,9 @@ def explanation_section(
     if not scores:
         return section
     tensors = {
-        name: values
+        name: values.numpy()
         for fold in {case["fold"] for case in cases}
-        for name, values in load_file(folder.saliency(fold)).items()
+        for name, values in load_tensors(folder.saliency(fold))[0].items()
     }
     for number, case in enumerate(cases):
         case["pictures"] = {name: tensors[f"{number}/{name}"] for name in ("image", *scores)}

@@ -9,7 +9,6 @@ import pandas as pd
 from adbench.data.cells import visit_order
 from adbench.data.dataset import Dataset
 from adbench.data.files import ARCHIVE
-from adbench.data.images import is_image
 from adbench.data.sources.class_folders import (
     note_other_files,
     split_named,
@@ -17,7 +16,7 @@ from adbench.data.sources.class_folders import (
     unpacked_first,
 )
 from adbench.data.sources.collect import Download, Skip
-from adbench.data.volumes.scans import find_volumes
+from adbench.data.volumes.scans import find_images_and_volumes
 from adbench.data.volumes.slicing import Slicing
 from adbench.errors import InputError
 
@@ -31,7 +30,7 @@ def read_folder(
 ) -> Dataset:
     download = Download.at(root, "the folder or zip that has a folder for each class")
     tree = download.tree
-    found = find_volumes(tree, tree.paths) | {path: [path] for path in tree.paths if is_image(path)}
+    found = find_images_and_volumes(tree, tree.paths)
     paths = unpacked_first(sorted(found))
     note_other_files(download, (file for path in paths for file in found[path]))
     # A class folder may itself be a DICOM series, so a series is placed by one of its files.

@@ -7,10 +7,9 @@ import pandas as pd
 
 from adbench.data.cache import Pictures
 from adbench.data.files import ARCHIVE, FileTree
-from adbench.data.images import is_image
 from adbench.data.omissions import UNUSED
 from adbench.data.sources.collect import Download
-from adbench.data.volumes.scans import find_volumes
+from adbench.data.volumes.scans import find_images_and_volumes
 from adbench.data.volumes.slicing import Slicing
 from adbench.errors import InputError, listing
 
@@ -27,9 +26,7 @@ def read_loose(
             paths.append(given.as_posix())
             continue
         files = [(given / name).as_posix() for name in FileTree(given).paths]
-        found = {path: [path] for path in files if is_image(path)} | find_volumes(
-            download.tree, files
-        )
+        found = find_images_and_volumes(download.tree, files)
         if not found:
             raise InputError(f"There are no images, NIfTI volumes or DICOM series in {given}.")
         paths += sorted(found)

@@ -13,6 +13,7 @@ from PIL import Image
 from adbench.data.archives import DAMAGED
 from adbench.data.cache import Arrays, cached_arrays, in_parallel
 from adbench.data.files import FileTree
+from adbench.data.images import is_image
 from adbench.data.volumes.dicom import read_dicom
 from adbench.data.volumes.nifti import NIFTI, files_of, read_nifti
 from adbench.data.volumes.slicing import Slicing
@@ -29,6 +30,10 @@ def find_volumes(tree: FileTree, paths: Iterable[str]) -> dict[str, list[str]]:
         elif _is_dicom(tree, path):
             volumes.setdefault(path.rpartition("/")[0], []).append(path)
     return volumes
+
+
+def find_images_and_volumes(tree: FileTree, paths: Sequence[str]) -> dict[str, list[str]]:
+    return find_volumes(tree, paths) | {path: [path] for path in paths if is_image(path)}
 
 
 def _is_dicom(tree: FileTree, path: str) -> bool:
