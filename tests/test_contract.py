@@ -87,7 +87,8 @@ def altered(plan, role):
 
 
 @pytest.mark.parametrize(
-    "method", [*STAGED, "model=cnn3 search=bayes search.trials=2", "model=linear"]
+    "method",
+    [*STAGED, "model=cnn3 search=bayes search.trials=2", "model=linear", "model=reference"],
 )
 def test_nothing_fitted_depends_on_the_test_rows(tiny, method, tmp_path, monkeypatch):
     plan = make_plan(compose(*quick(tiny, method)))

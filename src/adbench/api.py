@@ -1,4 +1,4 @@
-"""adbench from Python. docs/python.md shows each of these."""
+"""adbench from Python. docs/using-a-run.md shows each of these."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -76,7 +76,9 @@ def _predict(parser: ArgumentParser) -> Callable[[Namespace], int]:
         help="results by scan go to F_scans.csv",
     )
     parser.add_argument(
-        "--folder-is-scan", action="store_true", help="average the image files of each folder"
+        "--folder-is-scan",
+        action="store_true",
+        help="take the image files of each folder for one scan",
     )
     parser.add_argument(
         "--explain", action="store_true", help="draw saliency maps into F_explanations/"

@@ -13,6 +13,7 @@ from torch import nn
 from adbench.data.phantom import draw_phantom
 from adbench.errors import AdbenchError, InputError
 from adbench.loading import chosen_folds, load_image_method
+from adbench.methods.base import Method
 from adbench.methods.ensemble import Ensemble
 from adbench.nets.layers import plain_formulas
 from adbench.run_folder import RunFolder
@@ -22,13 +23,25 @@ TOLERANCE = 1e-3
 _MOST_BYTES = 2_000_000_000  # of one protobuf message
 
 
+class _OneScan(nn.Module):
+    """Takes its batch for one scan, and gives every slice that scan's scores."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__()
+        self.method = method
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        scores = self.method(images)
+        return self.method.whole_scan(scores).expand_as(scores)
+
+
 def export_run(
     folder: RunFolder, out: Path, fold: int | None = None, trusted: bool = False
 ) -> float:
     """Returns the greatest difference in probability between the file and the model."""
-    ensemble = Ensemble(
-        load_image_method(folder, each, trusted) for each in chosen_folds(folder, fold)
-    )
+    methods = [load_image_method(folder, each, trusted) for each in chosen_folds(folder, fold)]
+    reads_scans = methods[0].reads_scans
+    ensemble = Ensemble(map(_OneScan, methods) if reads_scans else methods)
     if any(getattr(module, "segmenter", None) for module in ensemble.modules()):
         raise InputError(
             "This method's segmentation is no network, so ONNX cannot hold it. Use adbench predict."
@@ -45,7 +58,8 @@ def export_run(
     program = _traced(model, images[:2].clone())
     program.model.metadata_props.update(
         classes=json.dumps(folder.provenance()["data"]["classes"]),
-        input=f"(N, 1, {size}, {size}) grey values from 0 to 1, resized bilinearly",
+        input=f"(N, 1, {size}, {size}) grey values from 0 to 1, resized bilinearly"
+        + ": all the slices of one scan" * reads_scans,
         use="research, not diagnosis",
     )
     with atomic(out) as partial:

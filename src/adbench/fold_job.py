@@ -12,12 +12,12 @@ import torch
 from adbench.config import build, with_values
 from adbench.data.familiarity import describe_training
 from adbench.data.splits import TEST
-from adbench.evaluation.cost import measure_model
 from adbench.methods.base import ProgressHook
+from adbench.methods.cost import measure_model
 from adbench.methods.inference import probabilities
 from adbench.methods.reuse import Reuse
 from adbench.plan import Plan
-from adbench.run_folder import RunFolder
+from adbench.run_folder import RunFolder, probability_columns
 from adbench.tuning import tune
 from adbench.weights import save_tensors
 
@@ -44,7 +44,7 @@ def run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -
     progress(1, "testing")
     test = plan.rows(fold, TEST)
     predictions = test.table.reindex(columns=["fold", "path", "subject", "label"])
-    predictions[[f"p_{name}" for name in plan.dataset.classes]] = probabilities(
+    predictions[probability_columns(plan.dataset.classes)] = probabilities(
         method.score_rows(test, training.device)
     )
     cost = measure_model(method, next(method.inputs(test, 16)), training.device)

@@ -106,7 +106,7 @@ def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object]
     if config["job"] == "segment":
         from adbench.segmentation_job import score_segmenters
 
-        print(score_segmenters(config))
+        score_segmenters(config)
         return
     with _without_collecting():
         from adbench.console import closing_table

@@ -1,6 +1,5 @@
 """adbench score: predictions from a researcher's own code, as a run that can be ranked beside ours."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from adbench.data.tables import Columns, read_table, simplified
 from adbench.errors import InputError, listing
 from adbench.evaluation.summary import summarise
 from adbench.report.page import write_report
-from adbench.run_folder import RunFolder
+from adbench.run_folder import RunFolder, folder_name, probability_columns
 from adbench.storage import fingerprint
 
 _OF_THE_DATA = ("job", "data", "external", "slicing", "task", "protocol", "split_seed")
@@ -26,8 +25,7 @@ def score_outside(table: Path, like: RunFolder, name: str, out: Path | None = No
     provenance, splits, reference = like.provenance(), like.splits(), like.config()
     predictions = _checked(table, splits[splits["role"] == TEST], provenance["data"]["classes"])
     identity = fingerprint(provenance["data"]["fingerprint"], name, predictions.to_csv(index=False))
-    readable = re.sub(r"[^\w.-]+", "_", name)
-    folder = RunFolder(out or like.path.resolve().parent / f"{readable}-outside-{identity[:10]}")
+    folder = RunFolder(out or like.path.resolve().parent / folder_name([name, "outside"], identity))
     config = {key: reference[key] for key in _OF_THE_DATA if key in reference}
     choices = {key: reference["choices"][key] for key in ("data", "task", "protocol")}
     with folder.claim(identity):
@@ -56,7 +54,7 @@ def score_outside(table: Path, like: RunFolder, name: str, out: Path | None = No
 
 
 def _checked(path: Path, tested: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
-    columns = [f"p_{name}" for name in classes]
+    columns = probability_columns(classes)
     spellings = {name: simplified(name) for name in ("path", "fold", *columns)}
     table = read_table(FileTree(path.parent), path.name, Columns(spellings, ["path", "fold"]))
     if absent := [name for name in columns if name not in table]:

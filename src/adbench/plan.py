@@ -1,6 +1,5 @@
 """Everything that is settled, and checked, before any training: data, folds and settings."""
 
-import re
 import tempfile
 from dataclasses import dataclass
 
@@ -22,6 +21,7 @@ from adbench.errors import InputError, listing
 from adbench.methods.base import Method, ProgressHook, Training
 from adbench.methods.training import make_trainer
 from adbench.preparation import prepare_data
+from adbench.run_folder import folder_name
 from adbench.storage import derive_seed, fingerprint
 
 
@@ -96,7 +96,7 @@ class Plan:
         words = [self.config["name"], choices["data"], choices["task"], protocol.name]
         words += ["shuffled"] * protocol.shuffle_labels
         words += [] if protocol.only_fold is None else [f"fold{protocol.only_fold}"]
-        return re.sub(r"[^\w.-]+", "_", "-".join([*words, self.identity()[:10]]))
+        return folder_name(words, self.identity())
 
 
 def make_plan(config: Config) -> Plan:

@@ -19,7 +19,7 @@ from adbench.data.volumes.slicing import Slicing
 from adbench.errors import InputError
 from adbench.loading import chosen_folds, load_image_method
 from adbench.methods.inference import PREDICT_BATCH, outputs, probabilities
-from adbench.run_folder import RunFolder
+from adbench.run_folder import RunFolder, probability_columns
 from adbench.weights import load_tensors
 
 
@@ -45,6 +45,11 @@ def predict(
     folds, classes = chosen_folds(folder, fold), folder.provenance()["data"]["classes"]
     first_method = load_image_method(folder, folds[0], trusted)  # refuses before any reading
     rows, pictures, notes = read_loose(inputs, _slicing(folder), folder_is_scan)
+    if first_method.reads_scans and (lone := int((rows["scan"].value_counts() == 1).sum())):
+        notes.append(
+            f"This method judges whole scans, so it can say little about the {lone:,} images that "
+            "came alone. If each folder holds one scan's slices, pass --folder-is-scan."
+        )
     pixels = pictures.pixels(rows["digest"], folder.config()["input_size"])
     result = Predictions(rows, rows, notes, pixels.distinct, pixels.position)
     starts = range(0, len(rows), PREDICT_BATCH)
@@ -56,9 +61,8 @@ def predict(
             result.batch(start, PREDICT_BATCH)
             for start in tqdm(starts, f"Fold {each}", leave=False, disable=None)
         )
-        chances += probabilities(
-            outputs(method, batches, "cuda" if torch.cuda.is_available() else "cpu")
-        ) / len(folds)
+        scores = outputs(method, batches, "cuda" if torch.cuda.is_available() else "cpu")
+        chances += probabilities(method.in_context(scores, rows["scan"].to_numpy())) / len(folds)
         if folder.training_images(each).exists():
             described = load_tensors(folder.training_images(each))[0]
             strange.append(
@@ -70,7 +74,7 @@ def predict(
                 )
             )
 
-    columns = [f"p_{name}" for name in classes]
+    columns = probability_columns(classes)
     images = (
         rows[["path"]]
         .join(pd.DataFrame(chances, columns=columns))

@@ -1,7 +1,8 @@
 """The files of a run. docs/run-format.md describes them."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,14 @@ _TEXT_COLUMNS = (
     "sex",
     "site",
 )
+
+
+def probability_columns(classes: Iterable[str]) -> list[str]:
+    return [f"p_{name}" for name in classes]
+
+
+def folder_name(words: Iterable[str], identity: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", "-".join([*words, identity[:10]]))
 
 
 @dataclass(frozen=True)

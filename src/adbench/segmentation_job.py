@@ -10,19 +10,19 @@ from adbench.config import Config, build
 from adbench.data.sources.masks import MaskedSlices
 from adbench.evaluation.metrics import overlap
 from adbench.report.claims import claims_for
-from adbench.run_folder import RunFolder
+from adbench.run_folder import RunFolder, folder_name
 from adbench.storage import fingerprint
 
 
-def score_segmenters(config: Config) -> str:
-    """Write the scores of each slice and their means, and return the means as text."""
+def score_segmenters(config: Config) -> RunFolder:
+    """Write the scores of each slice and their means."""
     segmenters = build(config, "segmenters")
     truth: MaskedSlices = build(config, "masks")
     content = [
         hashlib.sha256(np.stack(pair).tobytes()).hexdigest() for pair in truth.slices.values()
     ]
     identity = fingerprint(config["segmenters"], list(truth.slices), content)
-    folder = RunFolder.for_settings(config, f"segmentation-{identity[:10]}")
+    folder = RunFolder.for_settings(config, folder_name(["segmentation"], identity))
     with folder.claim(identity):
         folder.write_json("provenance.json", {"identity": identity, "masks": truth.title})
         folder.write_config({key: config[key] for key in ("job", "segmenters", "masks")})
@@ -37,10 +37,11 @@ def score_segmenters(config: Config) -> str:
         means["claimed_dice_on_adni"] = means["segmenter"].map(_claimed_dice)
         folder.write_table("slices.csv", scores)
         folder.write_table("segmentation.csv", means.assign(masks=truth.title))
-    return (
+    print(
         f"Tissue segmentation of {truth.title}, as means over {len(truth.slices):,} slices:\n\n"
         f"{means.to_string(index=False, float_format='%.3f')}\n\nTable: {folder.path / 'segmentation.csv'}"
     )
+    return folder
 
 
 def _claimed_dice(segmenter: str) -> float | None:

@@ -2,7 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from adbench.evaluation.cost import measure_model
+from adbench.methods.cost import measure_model
 from adbench.nets.cnn3 import CNN3
 from adbench.nets.frcnn import FrCNN, SpatialAttention
 

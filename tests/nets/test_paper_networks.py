@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from adbench import build_method, compose
-from adbench.evaluation.cost import measure_model
+from adbench.methods.cost import measure_model
 from adbench.nets import capsnet
 from adbench.nets.arafa import VGG16, ArafaCNN
 from adbench.nets.dbn import contrastive_divergence

@@ -58,6 +58,14 @@ def in_first_scan(rows: pd.DataFrame) -> pd.Series:
     return order == order.groupby(rows["subject"]).transform("min")
 
 
+def scan_numbers(rows: pd.DataFrame) -> np.ndarray:
+    """Each row's scan, counted from 0. Where subjects are unknown, every row is a scan of its own."""
+    if "subject" not in rows:
+        return np.arange(len(rows))
+    keys = [key for key in ("subject", "scan") if key in rows]
+    return rows.groupby(keys, dropna=False).ngroup().to_numpy(copy=True)
+
+
 def subject_labels(rows: pd.DataFrame, unit: str = "subject") -> pd.Series:
     """Each subject's diagnosis at their first scan, sorted by subject."""
     return rows[in_first_scan(rows)].groupby(unit)["label"].first()

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-PER_CLASS = ("precision", "sensitivity", "specificity", "f1", "fnr", "fall_out")
 CALIBRATION_BINS = 10
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.data.dataset import in_first_scan
+from adbench.run_folder import probability_columns
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def outcomes_by_level(
     table = known[known.columns.intersection(["age", "sex"])].assign(
         fold=predictions["fold"], person=known.get("subject", originals)
     )
-    chances = predictions[[f"p_{name}" for name in classes]].to_numpy()
+    chances = predictions[probability_columns(classes)].to_numpy()
     # Balanced training predicts for a world of equal classes. Calibration needs the real one.
     natural = chances.copy()
     for fold, weights in tilts.items():

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from adbench.run_folder import probability_columns
+
 
 def choose_cases(
     predictions: pd.DataFrame, classes: list[str], count: int, seed: int
@@ -11,10 +13,8 @@ def choose_cases(
 
     Every kind that occurs gets one, even if that exceeds the count.
     """
-    chances = predictions[[f"p_{name}" for name in classes]].to_numpy()
-    rows = predictions.assign(
-        called=np.array(classes, object)[chances.argmax(1)], probability=chances.max(1)
-    )
+    chances = predictions[probability_columns(classes)].to_numpy()
+    rows = predictions.assign(called=np.array(classes, object)[chances.argmax(1)])
     rows = rows.assign(
         wrong=rows["called"] != rows["label"], severity=rows["label"].map(classes.index)
     )
@@ -26,4 +26,4 @@ def choose_cases(
         ["turn", "wrong", "severity"]
     )
     chosen = rows[: max(count, int((rows["turn"] == 0).sum()))]
-    return chosen[["fold", "path", "label", "called", "probability"]].reset_index(drop=True)
+    return chosen[["fold", "path", "label", "called"]].reset_index(drop=True)

@@ -6,7 +6,8 @@ from scipy import ndimage
 from scipy.stats import spearmanr
 from torch import Tensor, nn
 
-from adbench.explain.probe import BATCH, Probe, blurred
+from adbench.blur import blurred
+from adbench.explain.probe import BATCH, Probe
 
 
 def head_mask(image: Tensor) -> np.ndarray:
@@ -20,7 +21,7 @@ def head_mask(image: Tensor) -> np.ndarray:
 def random_map(head: np.ndarray, seed: int) -> Tensor:
     """Smooth like the real maps, and head first, so that finding the head earns a map nothing."""
     noise = torch.rand(head.shape, generator=torch.Generator().manual_seed(seed))
-    return blurred(noise, len(head) / 24) + torch.from_numpy(head)
+    return blurred(noise, 1 / 24) + torch.from_numpy(head)
 
 
 def curves(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from adbench.explain import checks
@@ -58,8 +59,11 @@ class Explainer:
             checks.curves(probe, image, target, checks.random_map(head, seed + turn), steps)
             for turn in range(RANDOM_ORDERS)
         ]
+        # The curves' ends. For a method that reads scans, the first is not the scan's probability.
+        shown, hidden = probe(torch.stack([image, probe.typical]))[:, target].sigmoid().tolist()
         return {
-            "typical_probability": float(probe(probe.typical[None])[0, target].sigmoid()),
+            "probability": shown,
+            "typical_probability": hidden,
             "areas": {name: float(region.mean()) for name, region in regions.items()},
             "random": {
                 name: np.mean([each[name] for each in by_chance], 0).tolist()

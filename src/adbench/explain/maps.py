@@ -13,8 +13,9 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from skimage.segmentation import slic
 from torch import Tensor, nn
 
+from adbench.blur import blurred
 from adbench.explain.effort import Effort
-from adbench.explain.probe import BATCH, Probe, blurred
+from adbench.explain.probe import BATCH, Probe
 
 
 class NotApplicableError(Exception):
@@ -90,7 +91,7 @@ def integrated_gradients(
         internal_batch_size=BATCH // 4,
     )
     # Single pixels are mostly noise, and deleting them one by one would flatter the map.
-    return blurred(shares[0, 0].detach().float().cpu(), image.shape[-1] / 80)
+    return blurred(shares[0, 0].detach().float().cpu(), 1 / 80)
 
 
 def grad_cam(probe: Probe, image: Tensor, target: int, effort: Effort, seed: int) -> Tensor:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 BATCH = 16
@@ -45,9 +44,3 @@ class Probe(nn.Module):
         """Why gradients cannot reach the image, if they cannot."""
         reasons = (getattr(module, "blocks_gradients", None) for module in self.modules())
         return next(filter(None, reasons), None)
-
-
-def blurred(picture: Tensor, sigma: float) -> Tensor:
-    offsets = torch.arange(picture.shape[-1], dtype=picture.dtype)
-    weights = F.normalize((-0.5 * ((offsets[:, None] - offsets) / sigma) ** 2).exp(), p=1)
-    return weights @ picture @ weights.T

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
 from adbench.data.datamodule import SliceDataModule
+from adbench.data.dataset import scan_numbers
 from adbench.data.rows import Rows
 from adbench.methods.inference import PREDICT_BATCH, outputs
 
@@ -51,7 +54,8 @@ class FitRecord:
         0  # what the stages and epochs that were found already done had once cost
     )
     epoch_seconds: list[float] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, float] = field(default_factory=dict)
+    candidates: list[dict[str, Any]] = field(default_factory=list)  # that the method chose among
 
 
 class Method(nn.Module):
@@ -61,6 +65,8 @@ class Method(nn.Module):
     """
 
     reads_images = True
+    #: Whether the slices of a scan are judged together, by ``whole_scan``.
+    reads_scans = False
     #: The manifest's columns that this method reads instead of images.
     needs: tuple[str, ...] = ()
 
@@ -74,7 +80,21 @@ class Method(nn.Module):
         return rows.batches(batch_size)
 
     def score_rows(self, rows: Rows, device: torch.device | str = "cpu") -> Tensor:
-        return outputs(self, self.inputs(rows, PREDICT_BATCH), device)
+        scores = outputs(self, self.inputs(rows, PREDICT_BATCH), device)
+        return self.in_context(scores, scan_numbers(rows.table))
+
+    def whole_scan(self, scores: Tensor) -> Tensor:
+        """One scan's scores, from those of its slices."""
+        raise TypeError(f"{type(self).__name__} judges each slice alone")
+
+    def in_context(self, scores: Tensor, scans: np.ndarray) -> Tensor:
+        """The slices' final scores, which for a method that reads scans are those of their scan."""
+        if not self.reads_scans:
+            return scores
+        final = torch.empty_like(scores)
+        for members in pd.Series(scans).groupby(scans).indices.values():
+            final[members] = self.whole_scan(scores[members])
+        return final
 
 
 class DataSized(nn.Module):

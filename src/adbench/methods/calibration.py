@@ -30,8 +30,11 @@ class Calibration(DataSized):
         return scores * self.scale + self.offset
 
     def fit(self, scores: Tensor, rows: Rows) -> None:
+        self.fit_to(scores, rows.labels, rows.table["subject"].nunique())
+
+    def fit_to(self, scores: Tensor, labels: Tensor, people: int) -> None:
         """Minimise the log loss with classes weighted equally."""
-        present, labels, counts = rows.labels.unique(return_inverse=True, return_counts=True)
+        present, labels, counts = labels.unique(return_inverse=True, return_counts=True)
         if len(present) < 2:
             return
         known = scores[:, present].double()
@@ -40,7 +43,6 @@ class Calibration(DataSized):
         spread = (known - centre).std().clamp_min(1e-9)
         # Platt's softened targets keep a few well-separated people from implying certainty.
         # All classes are softened alike, or weak scores would fall to the largest one.
-        people = rows.table["subject"].nunique()
         targets = (torch.eye(len(present)) * people / len(present) + 1).double()
         targets = (targets / targets.sum(1, keepdim=True))[labels] / counts[labels, None]
 

@@ -11,9 +11,10 @@ from adbench.data.datamodule import SliceDataModule
 from adbench.data.rows import Rows
 from adbench.errors import InputError
 from adbench.evaluation.metrics import macro_auroc
-from adbench.methods.base import FitRecord, Method, Training
+from adbench.methods.base import FitRecord, Method, Training, no_progress
 from adbench.methods.calibration import Calibration
 from adbench.methods.inference import PREDICT_BATCH, outputs, probabilities
+from adbench.methods.reuse import Reuse, tensor_digest
 from adbench.methods.training import train_network
 
 OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
@@ -42,22 +43,39 @@ class Classifier(LightningModule, Method):
         self._seen: dict[str, list[tuple[Tensor, Tensor]]] = {"train": [], "val": []}
 
     def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
-        split = getattr(self.net, "frozen_and_trained", None)
-        if split is None or data.augment:
+        if not hasattr(self.net, "frozen_and_trained") or data.augment:
             record = train_network(self, data, training)
         else:
-            frozen, trained = split()
-            train = self._through(frozen, data.train, training)
-            val = self._through(frozen, data.val, training) if len(data.val) else train[:0]
+            reuse = Reuse()
+            trained, train = self._past_frozen(data.train, training.device, reuse)
+            val = (
+                self._past_frozen(data.val, training.device, reuse)[1]
+                if len(data.val)
+                else train[:0]
+            )
             record = train_network(
                 type(self)(trained, self.make_optimizer), data.with_features(train, val), training
             )
+            record.reused_seconds += reuse.saved_seconds
         if training.calibrate and len(data.val):
             self.calibration.fit(self.score_rows(data.val, training.device), data.val)
         return record
 
-    def _through(self, layers: nn.Module, rows: Rows, training: Training) -> Tensor:
-        return outputs(layers, map(_in_colour, rows.batches(PREDICT_BATCH)), training.device)
+    def score_rows(self, rows: Rows, device: torch.device | str = "cpu") -> Tensor:
+        if not hasattr(self.net, "frozen_and_trained"):
+            return super().score_rows(rows, device)
+        trained, maps = self._past_frozen(rows, device, Reuse())
+        return outputs(nn.Sequential(trained, self.calibration), maps.split(PREDICT_BATCH), device)
+
+    def _past_frozen(
+        self, rows: Rows, device: torch.device | str, reuse: Reuse
+    ) -> tuple[nn.Module, Tensor]:
+        """The layers that train, and their input, which is the same in every fold."""
+        frozen, trained = self.net.frozen_and_trained()  # type: ignore[operator]
+        layers = Classifier(frozen)  # which takes grey images
+        key = repr(frozen), tensor_digest(*frozen.state_dict().values())
+        shape = outputs(layers, [next(rows.batches(1))], device).shape[1:]
+        return trained, reuse.features(layers, key, rows, device, no_progress).view(-1, *shape)
 
     @torch.no_grad()
     def check(self, images: Tensor, num_classes: int) -> None:

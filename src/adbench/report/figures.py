@@ -15,7 +15,7 @@ from adbench.report.rendering import data_source
 from adbench.storage import atomic
 
 # Okabe and Ito. Lines and markers differ too, so that nothing rests on colour alone.
-COLOURS = BLUE, ORANGE, GREEN, PINK, *_ = (
+COLOURS = BLUE, ORANGE, GREEN, *_ = (
     "#0072B2",
     "#D55E00",
     "#009E73",

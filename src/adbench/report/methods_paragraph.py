@@ -13,6 +13,11 @@ _OPTIMISERS = {
     "adagrad": "Adagrad",
     "adadelta": "Adadelta",
 }
+_REFERENCE = (
+    "Each scan's slices were measured against a template and scored together by ridge heads. The "
+    "template, heads and calibration were fitted and chosen on the training and validation people "
+    "together, by an inner cross-validation."
+)
 
 
 def methods_paragraph(
@@ -36,6 +41,7 @@ def methods_paragraph(
         f"Images were resized to {config['input_size']}×{config['input_size']} pixels.",
         _split(config["protocol"], metrics["leakage"]),
         *_training(config),
+        *[_REFERENCE] * (config["choices"]["model"] == "reference"),
         *["A person's class probabilities were averaged over the images of their first scan."]
         * (level == "subject"),
         f"The 95% intervals come from {RESAMPLES:,} bootstrap resamples of whole "

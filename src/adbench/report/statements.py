@@ -78,29 +78,34 @@ def schedule_cautions(config: Config) -> list[str]:
         return [
             "These predictions were made outside adbench, which cannot check that training kept to the folds."
         ]
-    recipe, trainer, lines = config["recipe"], config["trainer"], []
-    if trains_in_epochs(config) and trainer["max_epochs"] < recipe["epochs"]:
-        lines.append(
-            f"Shortened schedule: {trainer['max_epochs']} of the recipe's {recipe['epochs']} epochs."
-        )
-    if trains_in_epochs(config) and config["batch_size"] != recipe["batch_size"]:
-        lines.append(
-            f"Batches hold {config['batch_size']} images, where the recipe has {recipe['batch_size']}."
-        )
-    if config["input_size"] != recipe["input_size"]:
-        lines.append(
-            f"Images are {config['input_size']} pixels wide, where the recipe has {recipe['input_size']}."
-        )
-    limits = [
-        key
-        for key in trainer
-        if key.startswith(("limit_", "max_steps", "max_time", "fast_dev", "overfit"))
-    ]
-    if trains_in_epochs(config) and limits:
-        lines.append(
-            f"Training was limited by {', '.join(f'{key}={trainer[key]}' for key in limits)}."
-        )
+    wordings = {
+        "epochs": "Shortened schedule: {} of the recipe's {} epochs.",
+        "batch_size": "Batches hold {} images, where the recipe has {}.",
+        "input_size": "Images are {} pixels wide, where the recipe has {}.",
+    }
+    lines = [wordings[key].format(*values) for key, values in departures(config).items()]
+    if limits := training_limits(config):
+        lines.append(f"Training was limited by {', '.join(limits)}.")
     return lines
+
+
+def departures(config: Config) -> dict[str, tuple[int, int]]:
+    """Where a run falls short of its recipe or differs from it: its own value, and the recipe's."""
+    recipe, own = config["recipe"], {}
+    if trains_in_epochs(config):
+        epochs = min(config["trainer"]["max_epochs"], recipe["epochs"])
+        own = {"epochs": epochs, "batch_size": config["batch_size"]}
+    own["input_size"] = config["input_size"]
+    return {key: (value, recipe[key]) for key, value in own.items() if value != recipe[key]}
+
+
+def training_limits(config: Config) -> list[str]:
+    limiting = ("limit_", "max_steps", "max_time", "fast_dev", "overfit")
+    return [
+        f"{key}={value}"
+        for key, value in config["trainer"].items()
+        if key.startswith(limiting) and trains_in_epochs(config)
+    ]
 
 
 def leak_line(protocol: str, leakage: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adbench.data.dataset import person_column
+from adbench.data.dataset import person_column, scan_numbers
 from adbench.data.splits import inner_split
 from adbench.stages.swarms import Swarm
 
@@ -79,11 +79,7 @@ class Selector:
         On every slice, the 40,000 evaluations of MGTO would cost about 4 PFLOP a fold.
         """
         if by_scan:
-            scan = torch.tensor(
-                table.groupby([key for key in ("subject", "scan", "label") if key in table])
-                .ngroup()
-                .to_numpy()
-            )
+            scan = torch.from_numpy(scan_numbers(table))
             totals = features.new_zeros(int(scan.max()) + 1, features.shape[1]).index_add_(
                 0, scan, features
             )

@@ -56,12 +56,11 @@ def _subject_in(path: str) -> str | None:
 
 
 def _visits(table: pd.DataFrame, date_order: str | None) -> pd.DataFrame:
-    about = about_scans(table)
-    return about[["age"]].assign(
+    return about_scans(table)[["age"]].assign(
         subject=loni.people_in(table),
         day=loni.as_days(dates(table, "date", date_order)),
         diagnosis=loni.diagnoses_in(table),
-        sex=about["sex"].replace({"1": "M", "2": "F"}),
+        sex=loni.sexes_in(table),
     )
 
 

@@ -114,7 +114,7 @@ def _with_demographics(scans: pd.DataFrame, tables: list[pd.DataFrame]) -> pd.Da
         facts = pd.DataFrame(
             {
                 "born": parsed(table, "born", year, "a year"),
-                "sex": about_scans(table)["sex"].replace({"1": "M", "2": "F"}),
+                "sex": loni.sexes_in(table),
             }
         )
         facts = (

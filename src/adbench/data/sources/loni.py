@@ -71,6 +71,10 @@ def people_in(table: pd.DataFrame) -> pd.Series:
     return parsed(table, "subject", roster_number, "a subject's ID")
 
 
+def sexes_in(table: pd.DataFrame) -> pd.Series:
+    return about_scans(table)["sex"].replace({"1": "M", "2": "F"})
+
+
 def diagnoses_in(table: pd.DataFrame) -> pd.Series:
     """Older tables have a column for each phase of the study, with only one of them filled in."""
     found = pd.Series(None, table.index, object)

@@ -46,6 +46,17 @@ def _gated_window(
             gates[2 * r + c] = _ONE / (_ONE + np.exp(-total))
 
 
+@helper
+def _corners(window: np.ndarray, k: int, gates: tuple[float, ...]) -> tuple[float, ...]:
+    """One filter's gated values. The gates come as a tuple, so that they stay in registers."""
+    return (
+        window[0, 0, k] * gates[0],
+        window[0, 1, k] * gates[1],
+        window[1, 0, k] * gates[2],
+        window[1, 1, k] * gates[3],
+    )
+
+
 @cache
 def attention_forward(filters: int, grey: bool) -> Callable[..., None]:
     @kernel
@@ -62,14 +73,9 @@ def attention_forward(filters: int, grey: bool) -> Callable[..., None]:
             window, gates = np.empty((2, 2, filters), np.float32), np.empty(4, np.float32)
             for x in range(width):
                 _gated_window(source, n, y, x, weight, bias, gate, window, gates, filters, grey)
-                g0, g1, g2, g3 = gates[0], gates[1], gates[2], gates[3]
+                openings = gates[0], gates[1], gates[2], gates[3]
                 for k in range(filters):
-                    a, b, c, d = (
-                        window[0, 0, k] * g0,
-                        window[0, 1, k] * g1,
-                        window[1, 0, k] * g2,
-                        window[1, 1, k] * g3,
-                    )
+                    a, b, c, d = _corners(window, k, openings)
                     upper, lower = a if a > b else b, c if c > d else d
                     output[n, y, x, k] = upper if upper > lower else lower
                     output[n, y, x, uint64(filters + k)] = (a + b + c + d) * _QUARTER
@@ -147,14 +153,9 @@ def _unpool(
     filters: int,
 ) -> None:
     """Every corner gets a quarter of the mean's gradient, and the first largest gets the maximum's."""
-    g0, g1, g2, g3 = gates[0], gates[1], gates[2], gates[3]
+    openings = gates[0], gates[1], gates[2], gates[3]
     for k in range(filters):
-        a, b, c, d = (
-            window[0, 0, k] * g0,
-            window[0, 1, k] * g1,
-            window[1, 0, k] * g2,
-            window[1, 1, k] * g3,
-        )
+        a, b, c, d = _corners(window, k, openings)
         most, each = gradient[n, y, x, k], gradient[n, y, x, uint64(filters + k)] * _QUARTER
         upper = most if (a if a > b else b) >= (c if c > d else d) else _ZERO
         lower = most - upper

@@ -1,0 +1,194 @@
+"""adbench's own method: morphometry of the whole scan under linear heads. docs/reference.md explains it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from adbench.data.datamodule import SliceDataModule
+from adbench.data.dataset import person_column, scan_numbers
+from adbench.data.splits import TEST, subject_folds
+from adbench.errors import InputError, listing
+from adbench.evaluation.metrics import macro_auroc
+from adbench.methods.base import FitRecord, Method, Training
+from adbench.methods.calibration import Calibration
+from adbench.methods.inference import PREDICT_BATCH
+from adbench.stages.morphometry import LEVELS, MEASURES, Atlas, scaled_to_white_matter, thumbnails
+from adbench.stages.ridge import ridge_heads
+
+INNER_FOLDS = 5
+KEPT_SHARE = 0.25  # of the candidates; with few people the single best is mostly luck
+
+
+class Reference(Method):
+    """A candidate is one measure, focus and penalty. The best on an inner cross-validation are averaged.
+
+    The model is linear in each slice's measures, so a scan's evidence is the sum of its slices'.
+    """
+
+    reads_scans = True
+    slices: Tensor  # in a usual training scan
+
+    def __init__(
+        self,
+        num_classes: int,
+        measures: Sequence[str],
+        focuses: Sequence[float],
+        penalties: Sequence[float],
+    ) -> None:
+        super().__init__()
+        if not measures or isinstance(measures, str) or set(measures) - set(MEASURES):
+            raise InputError(f"model.measures is a list from {listing(MEASURES)}.")
+        if min(focuses, default=-1) < 0 or min(penalties, default=0) <= 0:
+            raise InputError(
+                "model.focuses lists numbers from 0 up, and model.penalties numbers above 0."
+            )
+        self.num_classes, self.focuses, self.penalties = num_classes, focuses, penalties
+        self.atlas = Atlas()
+        self.heads = nn.ModuleDict(
+            {name: nn.Linear(MEASURES[name].width, num_classes * LEVELS) for name in measures}
+        )
+        self.calibration = Calibration()
+        self.register_buffer("slices", torch.ones(()))
+
+    def forward(self, images: Tensor) -> Tensor:
+        """The scores of each slice alone, as if the rest of its scan were ordinary."""
+        shares, measures = self._measure(images)
+        by_level = torch.stack([head(measures[name]) for name, head in self.heads.items()]).sum(0)
+        evidence = (by_level.view(-1, self.num_classes, LEVELS) * shares[:, None]).sum(2)
+        return self.calibration(evidence / self.slices)
+
+    def whole_scan(self, scores: Tensor) -> Tensor:
+        usual = self.calibration.offset
+        # A scan with more slices than usual has no more evidence for that.
+        count = torch.ones_like(scores[:, 0]).sum()
+        return usual + (scores - usual).sum(0) * (self.slices / count.maximum(self.slices))
+
+    def _measure(self, images: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        scaled = scaled_to_white_matter(images)
+        shares, shifts = self.atlas(scaled)
+        return shares, {name: MEASURES[name].of(scaled, shifts).flatten(1) for name in self.heads}
+
+    @torch.no_grad()
+    def fit(self, data: SliceDataModule, training: Training) -> FitRecord:
+        # Its own folds do the validating, so the validation people can train too.
+        sides = [rows for rows in (data.train, data.val) if len(rows)]
+        table = pd.concat([rows.table for rows in sides], ignore_index=True)
+        scan = torch.from_numpy(scan_numbers(table))
+        first = np.unique(scan, return_index=True)[1]
+        labels = torch.cat([rows.labels for rows in sides])[first]
+        people = table[person_column(table)].to_numpy()[first]
+
+        def batches() -> Iterator[Tensor]:
+            return (images for rows in sides for images in rows.batches(PREDICT_BATCH))
+
+        small = torch.cat([thumbnails(scaled_to_white_matter(images)) for images in batches()])
+        self.atlas.fit(small, _levels(table))
+        self.slices = scan.bincount().median().float()
+        volumes, usual = self._volumes(batches(), scan, training.part(0.1, 0.6))
+
+        targets = F.one_hot(labels, self.num_classes).float()
+        unseen = self._cross_validate(volumes, targets, people, training.part(0.6, 1))
+        judged = _in_plentiful_classes(labels, people)
+        merits = torch.tensor([_merit(labels[judged], each[judged]) for each in unseen])
+        kept = merits.argsort(descending=True, stable=True)[
+            : max(1, round(KEPT_SHARE * len(merits)))
+        ]
+        weights = torch.zeros(len(merits))
+        weights[kept] = 1 / unseen[kept].square().mean((1, 2)).sqrt().clamp_min(1e-6) / len(kept)
+
+        by_measure = dict(zip(self.heads, weights.view(len(self.heads), -1), strict=True))
+        for name, own in by_measure.items():
+            slopes = ridge_heads(volumes[name], targets, self.focuses, self.penalties).flatten(0, 1)
+            _set_head(self.heads[name], torch.tensordot(own, slopes, 1), usual[name])
+        self.calibration.fit_to(
+            torch.tensordot(weights, unseen, 1)[judged], labels[judged], len(set(people[judged]))
+        )
+        counts = targets.sum(0) * torch.isin(torch.arange(self.num_classes), labels[judged])
+        return FitRecord(
+            class_weights=torch.where(
+                counts > 0, counts.sum() / counts / counts.count_nonzero(), 1
+            ).tolist(),
+            details={f"{name}_heads": int(own.count_nonzero()) for name, own in by_measure.items()},
+            candidates=self._described(merits, weights),
+        )
+
+    def _volumes(
+        self, batches: Iterator[Tensor], scan: Tensor, training: Training
+    ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """How each scan departs from the usual at each level, and that usual: (levels, width)."""
+        sizes, levels, done = scan.bincount(), int(self.atlas.top.ceil()) + 1, 0
+        cover = torch.zeros(len(sizes), levels)
+        sums = {name: torch.zeros(len(sizes), levels, MEASURES[name].width) for name in self.heads}
+        for images in batches:
+            shares, measures = self._measure(images)
+            own = scan[done : done + len(images)]
+            shares = shares[:, :levels] / sizes[own, None].maximum(self.slices)
+            cover.index_add_(0, own, shares)
+            for number in own.unique():
+                for name, values in measures.items():
+                    sums[name][number] += shares[own == number].T @ values[own == number]
+            done += len(images)
+            training.progress(done / len(scan), "measuring")
+        usual = {
+            name: each.sum(0) / cover.sum(0)[:, None].clamp_min(1e-9) for name, each in sums.items()
+        }
+        return {
+            name: each.addcmul_(cover[..., None], usual[name], value=-1).flatten(1)
+            for name, each in sums.items()
+        }, usual
+
+    def _cross_validate(
+        self, volumes: dict[str, Tensor], targets: Tensor, people: np.ndarray, training: Training
+    ) -> Tensor:
+        """(candidates, scans, classes): scores by heads that did not train on the scan's person."""
+        scans = pd.DataFrame({"subject": people, "label": targets.argmax(1).numpy()})
+        plans = subject_folds(scans, min(INNER_FOLDS, len(set(people))), 0, training.seed)
+        unseen = torch.zeros(len(volumes), len(self.focuses), len(self.penalties), *targets.shape)
+        for number, roles in enumerate(plans):
+            held = torch.from_numpy(roles == TEST)
+            for scores, features in zip(unseen, volumes.values(), strict=True):
+                known = features[~held]
+                slopes = ridge_heads(known, targets[~held], self.focuses, self.penalties)
+                scores[:, :, held] = (slopes @ (features[held] - known.mean(0)).T).mT
+            training.progress((number + 1) / len(plans), "choosing")
+        return unseen.flatten(0, 2)
+
+    def _described(self, merits: Tensor, weights: Tensor) -> list[dict[str, Any]]:
+        settings = product(self.heads, self.focuses, self.penalties)
+        return [
+            dict(zip(("measure", "focus", "penalty"), each, strict=True))
+            | {"inner_auroc": float(merit), "kept": bool(weight)}
+            for each, merit, weight in zip(settings, merits, weights, strict=True)
+        ]
+
+
+def _levels(table: pd.DataFrame) -> Tensor:
+    """Slice numbers spread evenly over the levels. Without a number for every row there is one level."""
+    if "slice" not in table or table["slice"].isna().any():
+        return torch.zeros(len(table), dtype=torch.float64)
+    rank = torch.from_numpy(pd.factorize(table["slice"], sort=True)[0]).double()
+    return rank * min(1, (LEVELS - 1) / max(float(rank.max()), 1))
+
+
+def _in_plentiful_classes(labels: Tensor, people: np.ndarray) -> np.ndarray:
+    """The scans that may choose and calibrate. A class of two or three people would only add noise."""
+    plentiful = (
+        pd.Series(people).groupby(labels.numpy()).transform("nunique").to_numpy() >= INNER_FOLDS
+    )
+    return plentiful | (len(labels[plentiful].unique()) < 2)
+
+
+def _merit(labels: Tensor, scores: Tensor) -> float:
+    return macro_auroc(labels.numpy(), scores.numpy())
+
+
+def _set_head(head: Any, slopes: Tensor, usual: Tensor) -> None:
+    by_level = F.pad(slopes.view(len(slopes), *usual.shape), (0, 0, 0, LEVELS - len(usual)))
+    head.weight.copy_(by_level.flatten(0, 1))
+    head.bias.copy_(-(by_level * F.pad(usual, (0, 0, 0, LEVELS - len(usual)))).sum(2).flatten())

@@ -1,0 +1,37 @@
+"""Strongly regularised linear heads, for far more features than people."""
+
+from collections.abc import Sequence
+
+import torch
+from sklearn.linear_model import ridge_regression
+from torch import Tensor
+
+
+def ridge_heads(
+    features: Tensor, targets: Tensor, focuses: Sequence[float], penalties: Sequence[float]
+) -> Tensor:
+    """(focuses, penalties, classes, features): slopes that apply to features less their mean.
+
+    Each feature is standardised, then weighted by its correlation with the targets to the power of
+    the focus. A penalty counts in units of a row's mean squared length, so it suits any measure.
+    """
+    values, targets = features - features.mean(0), targets - targets.mean(0)
+    spread = (values.square().mean(0)).sqrt()
+    # The floor keeps the background, which hardly varies, from counting as much as the brain.
+    scale = 1 / (spread + spread.mean() / 4).clamp_min(1e-6)
+    relevance = (targets.T @ values).square().sum(0).sqrt() * scale
+    relevance /= relevance.max().clamp_min(1e-12)
+    slopes = []
+    for focus in focuses:
+        weight = scale * relevance**focus
+        weight *= weight > 1e-4 * weight.max()  # too small to matter, and slow as denormals
+        weight /= (weight * spread).norm().clamp_min(1e-12)
+        solved = ridge_regression(
+            (values * weight).numpy(),
+            targets.repeat(1, len(penalties)).numpy(),
+            torch.tensor(penalties, dtype=values.dtype).repeat_interleave(targets.shape[1]).numpy(),
+            solver="cholesky",
+            check_input=False,
+        )
+        slopes.append(torch.from_numpy(solved).view(len(penalties), targets.shape[1], -1) * weight)
+    return torch.stack(slopes)

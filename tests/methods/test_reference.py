@@ -1,0 +1,93 @@
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from downloads import made, save_people, slices
+
+import adbench
+from adbench.errors import InputError
+
+QUICK = ("model=reference", "input_size=48", "xai=none", "protocol.folds=2")
+
+
+def chances(table):
+    return table.filter(regex="^p_").to_numpy()
+
+
+def scans_on_disk(root, label_of, people=24, visits=1):
+    """Each visit shows the same three slices again."""
+    rows = []
+    for person in range(people):
+        for index, picture in enumerate(slices(person, 3)):
+            for visit in range(visits):
+                path = f"p{person}_{visit}/{index}.png"
+                picture.save(made(root / path))
+                rows.append((path, label_of(person), person, visit, index))
+    table = pd.DataFrame(rows, columns=["path", "label", "subject", "visit", "slice"])
+    table.to_csv(root / "scans.csv", index=False)
+    return "data=manifest", f"data.root={root / 'scans.csv'}", f"run_dir={root / 'run'}"
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    root = tmp_path_factory.mktemp("reference")
+    return adbench.train(
+        *QUICK, *scans_on_disk(root, lambda person: ["CN", "AD"][person % 2])
+    ), root
+
+
+def test_it_finds_atrophy_and_gives_a_scans_slices_one_answer(fitted):
+    run, _ = fitted
+    assert run.metrics["subject"]["balanced_accuracy"]["value"] > 0.9
+    assert (run.predictions.groupby("subject")["p_AD"].nunique() == 1).all()
+
+
+def test_predict_and_onnx_repeat_a_test_scan_in_any_order(fitted, command):
+    run, root = fitted
+    stored = run.predictions.query("fold == 0").sample(frac=1, random_state=0)
+    files = [root / path for path in stored["path"]]
+    assert command("predict", run.path, *files, "--fold", 0, "--folder-is-scan")[0] == 0
+    np.testing.assert_allclose(chances(pd.read_csv("predicted.csv")), chances(stored), atol=1e-5)
+
+    assert command("export", run.path, "--fold", 0, "--out", "m.onnx")[0] == 0
+    manifest, pixels = adbench.load_data("data=manifest", f"data.root={root / 'scans.csv'}", *QUICK)
+    own = pixels[manifest["subject"] == stored["subject"].iloc[0], None] / np.float32(255)
+    exported = onnxruntime.InferenceSession("m.onnx").run(None, {"images": own})[0]
+    np.testing.assert_allclose(exported, chances(stored)[[0] * 3], atol=1e-3)
+
+
+def test_a_slice_alone_is_less_sure_than_its_scan_and_the_output_says_why(fitted, command):
+    run, root = fitted
+    assert (
+        "--folder-is-scan" in command("predict", run.path, root / "p1_0", "--out", "alone.csv")[1]
+    )
+    command("predict", run.path, root / "p1_0", "--folder-is-scan")
+    assert pd.read_csv("alone.csv")["p_AD"].max() < pd.read_csv("predicted.csv")["p_AD"].min()
+
+
+def test_its_inner_folds_keep_a_persons_visits_together(tmp_path):
+    # These labels say nothing about the brain, so only recognising a person could score well.
+    data = scans_on_disk(
+        tmp_path, lambda person: ["CN", "AD"][person // 2 % 2], people=40, visits=2
+    )
+    run = adbench.train(*QUICK, *data, "protocol.only_fold=0", "model.measures=[tissue]")
+    candidates = adbench.run_folder.RunFolder(run.path).fit(0)["candidates"]
+    assert len(candidates) == 6
+    assert max(each["inner_auroc"] for each in candidates) < 0.8
+
+
+@pytest.mark.parametrize("how", [r"data.subject_pattern=p\d+", "protocol=paper"])
+def test_it_runs_without_slice_numbers_or_subjects(tmp_path, how):
+    save_people(tmp_path / "set", range(12), lambda p, i: f"{['CN', 'AD'][p % 2]}/p{p}_{i}.png")
+    run = adbench.train(
+        *QUICK, "data=folder", f"data.root={tmp_path / 'set'}", how, f"run_dir={tmp_path / 'run'}"
+    )
+    assert run.metrics["image"]["auroc"]["value"] > 0.9
+
+
+@pytest.mark.parametrize(
+    "setting", ["measures=[age]", "measures=tissue", "penalties=[0]", "focuses=[]"]
+)
+def test_bad_candidates_are_refused_by_name(setting):
+    with pytest.raises(InputError, match=f"model.{setting.partition('=')[0]}"):
+        adbench.build_method(adbench.compose("model=reference", f"model.{setting}"), 2)
