@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data/kaggle-4class.zip
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench results tables
 
 install: .venv/.installed
 
@@ -30,3 +30,9 @@ lint: install
 
 bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/run.py "$(DATA)" $(ONLY)
+
+results: install
+	$(BIN)/python -m benchmarks.results "$(DATA)" $(if $(ONLY),--only $(ONLY)) $(if $(FULL),--full) $(if $(MNI152),--mni152 "$(MNI152)")
+
+tables: install
+	$(BIN)/python -m benchmarks.results

@@ -53,7 +53,7 @@ def warped(maps: Tensor, shifts: Tensor) -> Tensor:
 
 
 def demons(moving: Tensor, fixed: Tensor, steps: int = 12) -> Tensor:
-    """The smooth shifts that lay one thumbnail on another (Thirion, 1998)."""
+    """Thirion's algorithm: the smooth shifts that lay one thumbnail on another."""
     shifts = torch.zeros_like(moving).expand(-1, 2, -1, -1)
     for _ in range(steps):
         moved = warped(moving, shifts)

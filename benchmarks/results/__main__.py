@@ -1,0 +1,76 @@
+"""Run what results/plan.yaml lists, and write the tables. The same command goes on after a stop."""
+
+import argparse
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from adbench.config import compose, with_values
+from adbench.errors import AdbenchError, DivergedError, InputError, explained, listing
+from adbench.run import run
+from adbench.run_folder import RunFolder
+from adbench.runtime import keep_freed_memory, quieten_lightning
+from adbench.segmentation_job import score_segmenters
+from benchmarks.results.pages import write_pages
+from benchmarks.results.plan import RESULTS, Cell, read_plan
+from benchmarks.results.store import publish
+from benchmarks.results.tables import Results
+
+
+def main(arguments: list[str], folder: Path = RESULTS) -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.results", description=__doc__)
+    parser.add_argument(
+        "data", nargs="?", help="the Kaggle set; without it, only redraw the tables"
+    )
+    parser.add_argument("--only", nargs="+", default=[], metavar="ROW[/COLUMN]")
+    parser.add_argument("--full", action="store_true", help="run the papers' whole schedules")
+    parser.add_argument("--mni152", metavar="FOLDER", help="the template and its tissue maps")
+    given = parser.parse_args(arguments)
+    results = Results(read_plan(folder), folder)
+    rows = dict.fromkeys([*(cell.row for cell in results.plan.cells), "segmentation"])
+    if unknown := set(given.only) - {*rows, *(cell.name for cell in results.plan.cells)}:
+        raise InputError(f"The plan has no {listing(unknown)}. Its rows are {listing(rows, 50)}.")
+
+    def wanted(*names: str) -> bool:
+        return bool(given.data) and (not given.only or not set(names).isdisjoint(given.only))
+
+    if wanted("segmentation"):
+        _segment(folder, "phantom")
+        if given.mni152:
+            _segment(folder, "mni152", f"masks.root={given.mni152}")
+    for cell in results.plan.cells:
+        if wanted(cell.row, cell.name):
+            print(f"\n{cell.name}", flush=True)
+            _run(folder, cell, given.data, given.full)
+            write_pages(results)
+    write_pages(results)
+
+
+def _run(folder: Path, cell: Cell, data: str, full: bool) -> None:
+    command = ["adbench", "data=kaggle", "xai=none", *cell.overrides(full)]
+    found: list[Path] = []
+    config = compose(*command[1:], f"data.root={data}", f"results_dir={folder / 'runs'}")
+    with suppress(DivergedError):  # which is a result too
+        run(config, [*command, f"data.root={data}"], located=found.append)
+    publish(RunFolder(found[0]), command, folder / "published" / cell.name)
+
+
+def _segment(folder: Path, masks: str, *more: str) -> None:
+    settings = ("experiment=mgto_segmentation", f"masks={masks}", f"results_dir={folder / 'runs'}")
+    scored = score_segmenters(compose(*settings, *more))
+    target = RunFolder(folder / "published/segmentation" / masks)
+    config = scored.config()
+    target.write_config(with_values(config, {"masks.root": None}) if more else config)
+    shutil.copy(scored.path / "segmentation.csv", target.path)
+
+
+if __name__ == "__main__":
+    keep_freed_memory()
+    quieten_lightning()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        main(sys.argv[1:])
+    except (AdbenchError, OSError) as error:
+        sys.exit(explained(error).show())

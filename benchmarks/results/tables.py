@@ -1,0 +1,338 @@
+"""The published tables, as Markdown, from the published files alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adbench.compare.tables import grouped
+from adbench.config import Config, compose
+from adbench.evaluation.paired import contributions, differences
+from adbench.evaluation.summary import HEADLINE
+from adbench.report.claims import claims_for
+from adbench.report.statements import METRIC_NAMES, departures, duration, training_limits
+from benchmarks.results.plan import Plan
+from benchmarks.results.store import Published
+
+COLUMNS = {
+    "paper": "paper's",
+    "shuffled": "shuffled",
+    "four_class": "4 classes",
+    "binary": "binary",
+}
+TOLERATED_MISS = 0.03
+
+
+@dataclass(frozen=True)
+class Results:
+    plan: Plan
+    folder: Path
+
+    def run(self, row: str, column: str) -> Published:
+        return Published(self.folder / "published" / row / column)
+
+    def claim(self, row: str, column: str = "paper") -> dict[str, Any] | None:
+        """The paper's accuracy for this cell's settings, on the Kaggle set if it gives one."""
+        run = self.run(row, column)
+        cells = [cell for cell in self.plan.row(row) if cell.column == column]
+        if not cells:
+            return None
+        claims = claims_for(run.config if run.was_run else compose(*cells[0].settings))
+        return min(claims, key=lambda claim: "Kaggle" not in claim["data"], default=None)
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def is_short(run: Published) -> bool:
+    return bool(_shortening(run))
+
+
+def _shortening(run: Published) -> list[str]:
+    units = {"epochs": "epochs", "batch_size": "images a batch", "input_size": "px"}
+    return [
+        *(f"{own} of {usual} {units[key]}" for key, (own, usual) in departures(run.config).items()),
+        *(f"`{limit}`" for limit in training_limits(run.config)),
+        *["no augmentation"] * ("augment=none" in run.record["command"].split()),
+    ]
+
+
+def _schedule(results: Results, row: str) -> str:
+    runs = {words: results.run(row, column) for column, words in COLUMNS.items()}
+    schedules = grouped(
+        (words for words, run in runs.items() if run.was_run),
+        lambda words: ", ".join(_shortening(runs[words])) or "full",
+    )
+    if len(schedules) == 1:
+        return next(iter(schedules))
+    return "<br>".join(f"{', '.join(columns)}: {text}" for text, columns in schedules.items())
+
+
+def _score(run: Published, level: str, metric: str, interval: bool = True) -> str:
+    if not run.finished:
+        return "diverged" if run.was_run else "not run"
+    estimate = run.metrics[level][metric]
+    if metric == "accuracy":
+        text = "{value:.1%}" + " ({low:.1%}–{high:.1%})" * interval
+    else:
+        text = "{value:.2f}" + " ({low:.2f}–{high:.2f})" * interval
+    return text.format(**estimate) + " †" * is_short(run)
+
+
+def _linked(run: Published, level: str, metric: str, interval: bool = True) -> str:
+    text = _score(run, level, metric, interval)
+    return f"[{text}](published/{run.path.parent.name}/{run.path.name})" if run.was_run else text
+
+
+def _claimed(claim: dict[str, Any] | None) -> str:
+    if claim is None:
+        return ""
+    elsewhere = f" on {claim['data'].split()[0]}" * ("Kaggle" not in claim["data"])
+    return f"{claim['value'] * 100:g}%{elsewhere}"
+
+
+def _task(run: Published) -> str:
+    if not run.finished:
+        return ""
+    sizes = np.sum(run.metrics["image"]["confusion"], axis=1)
+    return f"{len(sizes)}; {sizes.max() / sizes.sum():.0%}"
+
+
+def _cost(run: Published) -> str:
+    if not run.finished:
+        return ""
+    cost = run.metrics["cost"]
+    return f"{cost['flops'] / 1e6:,.0f}; {duration(cost['training_seconds'])}"
+
+
+def main_table(results: Results) -> str:
+    header = [
+        "Method", "Claimed accuracy", "Classes; commonest", "Paper's protocol", "The same, shuffled",
+        "By subject, 4 classes", "By subject, binary", "Binary AUROC", "MFLOP; training", "Schedule",
+    ]  # fmt: skip
+    rows = []
+    for row, title in results.plan.titles.items():
+        paper, shuffled, four, binary = (results.run(row, column) for column in COLUMNS)
+        rows.append(
+            [
+                title,
+                _claimed(results.claim(row)),
+                _task(paper),
+                *(_linked(run, "image", "accuracy", False) for run in (paper, shuffled)),
+                *(_linked(run, "subject", "balanced_accuracy") for run in (four, binary)),
+                _linked(binary, "subject", "auroc"),
+                _cost(binary),
+                _schedule(results, row),
+            ]
+        )
+    return markdown(header, rows)
+
+
+def headline_table(results: Results) -> str:
+    header = [
+        "Method",
+        "Claimed",
+        "Split by image",
+        "The same, diagnoses shuffled",
+        "AUROC on unseen people",
+    ]
+    return markdown(
+        header,
+        (
+            [
+                title,
+                _claimed(results.claim(row)),
+                *(
+                    _score(results.run(row, each), "image", "accuracy", False)
+                    for each in ("paper", "shuffled")
+                ),
+                _score(results.run(row, "binary"), "subject", "auroc"),
+            ]
+            for row, title in results.plan.titles.items()
+        ),
+    )
+
+
+def verdicts(results: Results) -> str:
+    lines = []
+    for row, title in results.plan.titles.items():
+        if not (claim := results.claim(row)):
+            continue
+        run = results.run(row, "paper")
+        doubts = [f"the claim is for {claim['data']}"] * ("Kaggle" not in claim["data"])
+        doubts += ["our run is short"] * (run.was_run and is_short(run))
+        doubts += ["we have no result"] * (not run.finished)
+        if doubts:
+            lines.append(f"- {title}: **not tested**, because {' and '.join(doubts)}.")
+            continue
+        gap = run.metrics["image"]["accuracy"]["value"] - claim["value"]
+        verdict = "reproduces" if gap >= -TOLERATED_MISS else "does not reproduce"
+        lines.append(
+            f"- {title}: **{verdict}**. We get {_score(run, 'image', 'accuracy')}, "
+            f"{abs(gap) * 100:.1f} points {'below' if gap < 0 else 'above'} the claim."
+        )
+    return "\n".join(lines)
+
+
+def _optimiser(config: Config, record: dict[str, Any]) -> str:
+    if "alpha" in config["optimizer"]:
+        return f"GFSGD, α = {config['optimizer']['alpha']}"
+    if tuned := record.get("folds", [{}])[0].get("tuned"):
+        return f"SGD, tuned to a rate of {tuned['optimizer.lr']:.2g}"
+    return "SGD"
+
+
+def alpha_table(results: Results) -> str:
+    rows = []
+    for cell in results.plan.row("alpha"):
+        run = results.run(cell.row, cell.column)
+        rows.append(
+            [
+                _optimiser(run.config, run.record) if run.was_run else cell.column,
+                _claimed(results.claim(cell.row, cell.column)),
+                _linked(run, "image", "accuracy"),
+                f"{run.record['folds'][0]['last_epoch']['train_loss']:.3g}" if run.finished else "",
+                (", ".join(_shortening(run)) or "full") if run.was_run else "",
+            ]
+        )
+    return markdown(
+        ["Optimiser", "Claimed", "Accuracy by image", "Last training loss", "Schedule"], rows
+    )
+
+
+def selection_table(results: Results) -> str:
+    rows = []
+    for row, title in (("mgto_capsnet", "MGTO"), ("no_selection", "None")):
+        paper, binary = results.run(row, "paper"), results.run(row, "binary")
+        kept = [
+            fold["details"]["selected_features"]
+            for run in (paper, binary)
+            if run.finished
+            for fold in run.record["folds"]
+        ]
+        counts = (
+            " to ".join(f"{count:,}" for count in sorted({min(kept), max(kept)})) if kept else ""
+        )
+        rows.append(
+            [
+                title,
+                counts,
+                _linked(paper, "image", "accuracy"),
+                _linked(binary, "subject", "auroc"),
+            ]
+        )
+    return markdown(
+        ["Selector", "Features kept", "Paper's protocol", "By subject, binary AUROC"], rows
+    )
+
+
+def segmentation_table(results: Results) -> str:
+    scores = ["pixel_accuracy", "jaccard", "dice"]
+    folder = results.folder / "published/segmentation"
+    tables = {
+        path.parent.name: pd.read_csv(path, index_col=0)
+        for path in folder.glob("*/segmentation.csv")
+    }
+    if not tables:
+        return "Not run."
+    claimed = next(iter(tables.values()))["claimed_dice_on_adni"]
+    return markdown(
+        ["Segmenter", "Claimed Dice on ADNI"]
+        + [f"[{name}](published/segmentation/{name.lower()})" for name in ("MNI152", "Phantom")],
+        (
+            [f"`{segmenter}`", f"{dice:.2f}"]
+            + [
+                " / ".join(f"{value:.3f}" for value in tables[name].loc[segmenter, scores])
+                if name in tables
+                else "not run"
+                for name in ("mni152", "phantom")
+            ]
+            for segmenter, dice in claimed.items()
+        ),
+    )
+
+
+def _binary_runs(results: Results, row: str) -> dict[int, Published]:
+    runs = (
+        results.run(row, cell.column)
+        for cell in results.plan.row(row)
+        if cell.column.startswith("binary")
+    )
+    return {run.config["split_seed"]: run for run in runs if run.finished}
+
+
+def reference_table(results: Results) -> str:
+    metrics = ("auroc", "balanced_accuracy", "calibration_error")
+    runs = _binary_runs(results, "reference")
+    rows = [
+        [str(seed), *(_linked(run, "subject", name) for name in metrics)]
+        for seed, run in runs.items()
+    ]
+    if runs:
+        means = (
+            np.mean([run.metrics["subject"][name]["value"] for run in runs.values()])
+            for name in metrics
+        )
+        rows.append([f"**Mean of {len(runs)}**", *(f"**{mean:.3f}**" for mean in means)])
+    control = results.run("reference", "chance")
+    rows.append(["0, diagnoses shuffled", *(_linked(control, "subject", name) for name in metrics)])
+    return markdown(["Split seed", *(METRIC_NAMES[name] for name in metrics)], rows)
+
+
+def paired_difference(
+    ours: list[Published], theirs: list[Published], metric: str
+) -> dict[str, float]:
+    """Ours less theirs, as the mean over pairs of runs that test the same people in the same folds."""
+    for one, other in zip(ours, theirs, strict=True):
+        same = ["person", "label", "folds"]
+        if not one.people.table[same].equals(other.people.table[same]):
+            raise ValueError(f"{one.path} and {other.path} have different folds.")
+    sides = [[contributions(run.people) for run in side] for side in (ours, theirs)]
+
+    def mean(name: str, part: int) -> np.ndarray:
+        return np.array([np.mean([run[name][part] for run in side], axis=0) for side in sides])
+
+    tested = differences(mean(metric, 0), mean(metric, 1), mean("auroc", 0))
+    return {key: float(matrix[0, 1]) for key, matrix in tested.items()}
+
+
+def paired_table(results: Results) -> str:
+    ours, rows = _binary_runs(results, "reference"), []
+    for rival in ("resnet18", "linear"):
+        theirs = _binary_runs(results, rival)
+        if not (seeds := sorted(ours.keys() & theirs.keys())):
+            continue
+        cells = []
+        for metric in HEADLINE:
+            gap = paired_difference(
+                [ours[seed] for seed in seeds], [theirs[seed] for seed in seeds], metric
+            )
+            verdict = (
+                "a win"
+                if gap["low"] > 0
+                else "a loss"
+                if gap["high"] < 0
+                else "no clear difference"
+            )
+            cells.append("{difference:+.3f} ({low:+.3f} to {high:+.3f}): ".format(**gap) + verdict)
+        title = results.plan.titles[rival] + " †" * is_short(theirs[seeds[0]])
+        rows.append([title, ", ".join(map(str, seeds)), *cells])
+    return markdown(
+        ["`reference` less", "Split seeds", *(METRIC_NAMES[name] for name in HEADLINE)], rows
+    )
+
+
+TABLES = {
+    "main": main_table,
+    "headline": headline_table,
+    "verdicts": verdicts,
+    "alpha": alpha_table,
+    "selection": selection_table,
+    "segmentation": segmentation_table,
+    "reference": reference_table,
+    "paired": paired_table,
+}

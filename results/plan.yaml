@@ -1,0 +1,110 @@
+# Every published run. Its settings are its row's, then its column's, then those under `shortened`,
+# which fit the papers' schedules to a small CPU. `--full` leaves those out.
+columns:  # of each row that has a title
+  binary: task=binary
+  paper: protocol=paper
+  shuffled: protocol=paper protocol.shuffle_labels=true
+  four_class: ""
+
+rows:
+  majority:
+    title: "Baseline: `majority`"
+    settings: model=majority
+  nearest_neighbour:
+    title: "Baseline: `nearest_neighbour`"
+    settings: model=nearest_neighbour
+  linear:
+    title: "Baseline: `linear`"
+    settings: model=linear
+    columns: &five_splits
+      binary_1: task=binary split_seed=1
+      binary_2: task=binary split_seed=2
+      binary_3: task=binary split_seed=3
+      binary_4: task=binary split_seed=4
+
+  arafa_cnn:
+    title: "Arafa: `arafa_cnn`"
+    settings: model=arafa_cnn
+    columns: &mild_vs_non
+      paper: protocol=paper task=mild_vs_non
+      shuffled: protocol=paper task=mild_vs_non protocol.shuffle_labels=true
+  vgg16:
+    title: "Arafa: `vgg16`"
+    settings: model=vgg16
+    columns: *mild_vs_non
+    shortened:
+      paper: trainer.max_epochs=50
+      shuffled: trainer.max_epochs=50
+      binary: augment=none trainer.max_epochs=5
+      four_class: augment=none trainer.max_epochs=5
+  cnn3:
+    title: "Ullah: `cnn3`"
+    settings: model=cnn3
+    shortened:
+      shuffled: trainer.max_epochs=20
+      binary: trainer.max_epochs=10
+      four_class: trainer.max_epochs=10
+  frcnn:
+    title: "Khan: `frcnn`"
+    settings: model=frcnn
+    shortened:
+      all: input_size=32
+      paper: trainer.max_epochs=5
+      shuffled: trainer.max_epochs=5
+      binary: trainer.max_epochs=3
+      four_class: trainer.max_epochs=3
+  denseinceps115_cfo:
+    title: "Rauf: `denseinceps115_cfo`"
+    settings: model=denseinceps115_cfo
+    shortened:
+      all: input_size=32
+      paper: trainer.max_epochs=2
+      shuffled: trainer.max_epochs=2
+      binary: trainer.max_epochs=1
+      four_class: trainer.max_epochs=1
+  mgto_capsnet:
+    title: "MGTO: `mgto_capsnet`"
+    settings: model=mgto_capsnet
+    columns:
+      paper: protocol=paper task=three_class
+      shuffled: protocol=paper task=three_class protocol.shuffle_labels=true
+    shortened: &small_mgto
+      all: input_size=112 trainer.max_epochs=20
+
+  resnet18:
+    title: Fine-tuned ResNet-18
+    # timm's a1 weights barely move at the usual fine-tuning rate.
+    settings: model=timm optimizer.lr=0.001
+    shortened:
+      all: input_size=112 trainer.max_epochs=4 trainer.limit_train_batches=40
+    columns: {paper: null, shuffled: null, four_class: null}
+  reference:
+    title: "Ours: `reference`"
+    settings: model=reference
+    columns:
+      <<: *five_splits
+      chance: task=binary protocol.shuffle_labels=true
+
+  no_selection:
+    settings: model=mgto_capsnet selector=none
+    columns:
+      paper: protocol=paper task=three_class
+      binary: task=binary
+    shortened: *small_mgto
+  alpha:
+    settings: model=frcnn protocol=paper
+    columns:
+      sgd: optimizer=sgd
+      tuned_sgd: optimizer=sgd search=rate
+      "0.8": optimizer.alpha=0.8
+      "0.9": optimizer.alpha=0.9
+      "1.0": optimizer.alpha=1.0
+      "1.1": optimizer.alpha=1.1
+      "1.2": optimizer.alpha=1.2
+      "1.3": optimizer.alpha=1.3
+      "1.4": optimizer.alpha=1.4
+      "1.5": optimizer.alpha=1.5
+      "1.6": optimizer.alpha=1.6
+    shortened:
+      all: input_size=32 trainer.max_epochs=5
+      tuned_sgd: search.trials=6 search.epochs=1
