@@ -40,12 +40,13 @@ def main(arguments: list[str], folder: Path = RESULTS) -> None:
         _segment(folder, "phantom")
         if given.mni152:
             _segment(folder, "mni152", f"masks.root={given.mni152}")
-    for cell in results.plan.cells:
-        if wanted(cell.row, cell.name):
-            print(f"\n{cell.name}", flush=True)
-            _run(folder, cell, given.data, given.full)
-            write_pages(results)
-    write_pages(results)
+    try:
+        for cell in results.plan.cells:
+            if wanted(cell.row, cell.name):
+                print(f"\n{cell.name}", flush=True)
+                _run(folder, cell, given.data, given.full)
+    finally:
+        write_pages(results)
 
 
 def _run(folder: Path, cell: Cell, data: str, full: bool) -> None:

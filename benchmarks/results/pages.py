@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from adbench.report.figures import BLUE, GREEN, GREY, ORANGE, Gallery, house_style
 from adbench.storage import write_text
-from benchmarks.results.tables import TABLES, Results, is_short
+from benchmarks.results.tables import TABLES, Results, elsewhere, is_short
 
 _SLOT = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _MARKS = {  # level, metric, colour, marker, shift, label
@@ -46,6 +46,14 @@ def _figure(results: Results) -> Figure:
     for place, row in enumerate(titles):
         if claim := results.claim(row):
             by_image.plot(claim["value"], place, "*", color="black", markersize=10)
+            by_image.annotate(
+                elsewhere(claim),
+                (claim["value"] - 0.025, place),
+                ha="right",
+                va="center",
+                color=GREY,
+                size=8,
+            )
         for column in _MARKS:
             _mark(by_subject if column == "binary" else by_image, results, row, column, place)
     by_image.set_yticks(range(len(titles)), [re.sub(r"[`*]", "", each) for each in titles.values()])

@@ -88,7 +88,7 @@ class Published:
 
     @cached_property
     def people(self) -> Outcomes:
-        table = pd.read_csv(self.path / "people.csv", float_precision="round_trip")
+        table = pd.read_csv(self.path / "people.csv")
         chances = table.filter(regex="^p_").to_numpy()
         labels = pd.Index(self.metrics["classes"]).get_indexer(table["label"])
         return Outcomes(table.rename(columns={"subject": "person"}), labels, chances, chances)

@@ -41,7 +41,7 @@ class Results:
         if not cells:
             return None
         claims = claims_for(run.config if run.was_run else compose(*cells[0].settings))
-        return min(claims, key=lambda claim: "Kaggle" not in claim["data"], default=None)
+        return min(claims, key=elsewhere, default=None)
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -88,11 +88,13 @@ def _linked(run: Published, level: str, metric: str, interval: bool = True) -> s
     return f"[{text}](published/{run.path.parent.name}/{run.path.name})" if run.was_run else text
 
 
+def elsewhere(claim: dict[str, Any]) -> str:
+    """Where a claim was made, unless that was on the Kaggle set."""
+    return "" if "Kaggle" in claim["data"] else f"on {claim['data'].split()[0]}"
+
+
 def _claimed(claim: dict[str, Any] | None) -> str:
-    if claim is None:
-        return ""
-    elsewhere = f" on {claim['data'].split()[0]}" * ("Kaggle" not in claim["data"])
-    return f"{claim['value'] * 100:g}%{elsewhere}"
+    return f"{claim['value'] * 100:g}% {elsewhere(claim)}".strip() if claim else ""
 
 
 def _task(run: Published) -> str:
@@ -106,7 +108,7 @@ def _cost(run: Published) -> str:
     if not run.finished:
         return ""
     cost = run.metrics["cost"]
-    return f"{cost['flops'] / 1e6:,.0f}; {duration(cost['training_seconds'])}"
+    return f"{cost['flops'] / 1e6:,.{2 * (cost['flops'] < 1e6)}f}; {duration(cost['training_seconds'])}"
 
 
 def main_table(results: Results) -> str:
@@ -163,13 +165,13 @@ def verdicts(results: Results) -> str:
         if not (claim := results.claim(row)):
             continue
         run = results.run(row, "paper")
-        doubts = [f"the claim is for {claim['data']}"] * ("Kaggle" not in claim["data"])
-        doubts += ["our run is short"] * (run.was_run and is_short(run))
+        gap = run.metrics["image"]["accuracy"]["value"] - claim["value"] if run.finished else 0
+        doubts = [f"the claim was made {elsewhere(claim)}"] * bool(elsewhere(claim))
+        doubts += ["our run is short"] * (gap < -TOLERATED_MISS and is_short(run))
         doubts += ["we have no result"] * (not run.finished)
         if doubts:
             lines.append(f"- {title}: **not tested**, because {' and '.join(doubts)}.")
             continue
-        gap = run.metrics["image"]["accuracy"]["value"] - claim["value"]
         verdict = "reproduces" if gap >= -TOLERATED_MISS else "does not reproduce"
         lines.append(
             f"- {title}: **{verdict}**. We get {_score(run, 'image', 'accuracy')}, "
