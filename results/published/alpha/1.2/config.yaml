@@ -1,0 +1,122 @@
+job: train
+name: frcnn
+usual_stages:
+  segmenter: none
+  selector: none
+  head: none
+  search: none
+seed: 0
+split_seed: 0
+input_size: 32
+batch_size: 32
+fold: null
+results_dir: null
+run_dir: null
+slicing:
+  _target_: adbench.data.volumes.slicing.Slicing
+  plane: axial
+  count: 32
+  centre: 0
+  span: 0.4
+  voxel_mm: 1
+  template: null
+  mask_brain: false
+trainer:
+  max_epochs: 5
+  accelerator: auto
+  devices: 1
+  precision: auto
+  num_sanity_val_steps: 0
+  logger: false
+  enable_checkpointing: false
+  enable_progress_bar: false
+  enable_model_summary: false
+task:
+  classes: null
+  merge: null
+  stages: null
+protocol:
+  _target_: adbench.data.protocols.PaperProtocol
+  name: paper
+  folds: 1
+  test: 0.15
+  val: 0.1275
+  enlarge: before_split
+  enlarge_total: 1.7473807
+  enlarge_level: null
+  only_fold: null
+  shuffle_labels: false
+recipe:
+  input_size: 128
+  epochs: 35
+  batch_size: 32
+  lr: 0.001
+  momentum: 0
+  split:
+    folds: 1
+    test: 0.15
+    val: 0.1275
+    enlarge: before_split
+    enlarge_total: 1.7473807
+    enlarge_level: null
+  demo:
+    epochs: 2
+    batch_size: 32
+    input_size: 128
+  search_space: {}
+optimizer:
+  _target_: adbench.GFSGD
+  _partial_: true
+  lr: 0.001
+  alpha: 1.2
+  eps: 1.0e-08
+  restart: true
+augment:
+  _target_: adbench.data.augment.Augment
+  horizontal_flip: true
+  vertical_flip: true
+  rotation: 0
+  shear: 0
+  zoom: 0
+  shift: 0
+segmenter: null
+selector: null
+head: null
+search: null
+xai:
+  _target_: adbench.explain.effort.Explaining
+  methods: []
+  seconds: 60
+  fixed:
+    cases: null
+    lime_samples: null
+    lime_segments: null
+    occlusion_grid: null
+    gradient_steps: null
+    curve_steps: null
+    randomised_cases: null
+logger: null
+model:
+  _target_: adbench.Classifier
+  net:
+    _target_: adbench.nets.frcnn.FrCNN
+    num_classes: null
+    input_size: 32
+data:
+  _target_: adbench.data.sources.kaggle.read_kaggle
+  root: null
+  skip: []
+external: null
+choices:
+  model: frcnn
+  data: kaggle
+  external: none
+  task: native
+  protocol: paper
+  optimizer: gfsgd
+  augment: khan
+  segmenter: none
+  selector: none
+  head: none
+  search: none
+  xai: none

@@ -1,0 +1,134 @@
+job: train
+name: denseinceps115_cfo
+usual_stages:
+  segmenter: none
+  selector: cfo
+  head: swnn
+  search: none
+seed: 0
+split_seed: 0
+input_size: 32
+batch_size: 64
+fold: null
+results_dir: null
+run_dir: null
+slicing:
+  _target_: adbench.data.volumes.slicing.Slicing
+  plane: axial
+  count: 32
+  centre: 0
+  span: 0.4
+  voxel_mm: 1
+  template: null
+  mask_brain: false
+trainer:
+  max_epochs: 1
+  accelerator: auto
+  devices: 1
+  precision: auto
+  num_sanity_val_steps: 0
+  logger: false
+  enable_checkpointing: false
+  enable_progress_bar: false
+  enable_model_summary: false
+task:
+  classes: null
+  merge: null
+  stages: null
+protocol:
+  _target_: adbench.data.protocols.SubjectProtocol
+  name: subject
+  folds: 5
+  val: 0.2
+  calibrate: true
+  join_copies: true
+  only_fold: null
+  shuffle_labels: false
+recipe:
+  input_size: 227
+  epochs: 100
+  batch_size: 64
+  lr: 0.00014
+  momentum: 0.7002
+  split:
+    folds: 1
+    test: 0.3
+    val: 0
+    enlarge: after_split
+    enlarge_total: null
+    enlarge_level: 1.142857
+  demo:
+    epochs: 3
+    batch_size: 16
+    input_size: 48
+  search_space: {}
+optimizer:
+  _target_: torch.optim.SGD
+  _partial_: true
+  lr: 0.00014
+  momentum: 0.7002
+  weight_decay: 0
+augment:
+  _target_: adbench.data.augment.Augment
+  horizontal_flip: true
+  vertical_flip: true
+  rotation: 15
+  shear: 0
+  zoom: 0
+  shift: 0
+segmenter: null
+selector:
+  _target_: adbench.stages.selection.Selector
+  threshold: 0.5
+  swarm:
+    _target_: adbench.stages.swarms.CatchFish
+    population: 30
+    iterations: 99
+    low: 0
+    high: 1
+head:
+  _target_: adbench.methods.heads.ShallowHead
+  num_classes: null
+  in_features: null
+  hidden:
+  - 100
+  iterations: 1000
+search: null
+xai:
+  _target_: adbench.explain.effort.Explaining
+  methods: []
+  seconds: 60
+  fixed:
+    cases: null
+    lime_samples: null
+    lime_segments: null
+    occlusion_grid: null
+    gradient_steps: null
+    curve_steps: null
+    randomised_cases: null
+logger: null
+model:
+  _target_: adbench.Classifier
+  net:
+    _target_: adbench.nets.denseinceps.DenseIncepS115
+    num_classes: null
+    branches: both
+    literal: false
+data:
+  _target_: adbench.data.sources.kaggle.read_kaggle
+  root: null
+  skip: []
+external: null
+choices:
+  model: denseinceps115_cfo
+  data: kaggle
+  external: none
+  task: native
+  protocol: subject
+  optimizer: sgd
+  augment: rauf
+  segmenter: none
+  selector: cfo
+  head: swnn
+  search: none
+  xai: none
