@@ -13,6 +13,12 @@ from adbench.data.augment import Augment
 from adbench.data.rows import Rows, to_unit
 
 
+def balancing_weights(labels: Tensor, num_classes: int) -> Tensor:
+    """The factors that give the classes present equal shares. An absent class gets 1."""
+    counts = torch.bincount(labels, minlength=num_classes)
+    return torch.where(counts > 0, counts.sum() / (counts * counts.count_nonzero()), 1.0)
+
+
 class BalancedSampler(Sampler[int]):
     """As many draws as rows, shared equally between classes, repeating no row more than needed."""
 
@@ -82,10 +88,9 @@ class SliceDataModule(LightningDataModule):
 
     def class_weights(self) -> Tensor:
         """The factor by which balancing changes each class's share of the training rows."""
-        counts = torch.bincount(self.train.labels, minlength=self.num_classes)
         if not self.balance:
             return torch.ones(self.num_classes)
-        return torch.where(counts > 0, counts.sum() / (counts * counts.count_nonzero()), 1.0)
+        return balancing_weights(self.train.labels, self.num_classes)
 
     def train_dataloader(self) -> DataLoader:
         rank, devices = (

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adbench.data.datamodule import SliceDataModule
+from adbench.data.datamodule import SliceDataModule, balancing_weights
 from adbench.data.dataset import person_column, scan_numbers
 from adbench.data.splits import TEST, subject_folds
 from adbench.errors import InputError, listing
@@ -109,11 +109,8 @@ class Reference(Method):
         self.calibration.fit_to(
             torch.tensordot(weights, unseen, 1)[judged], labels[judged], len(set(people[judged]))
         )
-        counts = targets.sum(0) * torch.isin(torch.arange(self.num_classes), labels[judged])
         return FitRecord(
-            class_weights=torch.where(
-                counts > 0, counts.sum() / counts / counts.count_nonzero(), 1
-            ).tolist(),
+            class_weights=balancing_weights(labels[judged], self.num_classes).tolist(),
             details={f"{name}_heads": int(own.count_nonzero()) for name, own in by_measure.items()},
             candidates=self._described(merits, weights),
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from adbench.data.cells import about_scans, dates
+from adbench.data.cells import dates
 from adbench.data.classes import CDR_CLASSES
 from adbench.data.dataset import Dataset
 from adbench.data.images import is_image
@@ -56,11 +56,10 @@ def _subject_in(path: str) -> str | None:
 
 
 def _visits(table: pd.DataFrame, date_order: str | None) -> pd.DataFrame:
-    return about_scans(table)[["age"]].assign(
+    return loni.demographics_in(table).assign(
         subject=loni.people_in(table),
         day=loni.as_days(dates(table, "date", date_order)),
         diagnosis=loni.diagnoses_in(table),
-        sex=loni.sexes_in(table),
     )
 
 

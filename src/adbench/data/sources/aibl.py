@@ -114,7 +114,7 @@ def _with_demographics(scans: pd.DataFrame, tables: list[pd.DataFrame]) -> pd.Da
         facts = pd.DataFrame(
             {
                 "born": parsed(table, "born", year, "a year"),
-                "sex": loni.sexes_in(table),
+                "sex": loni.demographics_in(table)["sex"],
             }
         )
         facts = (

@@ -71,8 +71,8 @@ def people_in(table: pd.DataFrame) -> pd.Series:
     return parsed(table, "subject", roster_number, "a subject's ID")
 
 
-def sexes_in(table: pd.DataFrame) -> pd.Series:
-    return about_scans(table)["sex"].replace({"1": "M", "2": "F"})
+def demographics_in(table: pd.DataFrame) -> pd.DataFrame:
+    return about_scans(table)[["age", "sex"]].replace({"sex": {"1": "M", "2": "F"}})
 
 
 def diagnoses_in(table: pd.DataFrame) -> pd.Series:
