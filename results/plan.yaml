@@ -77,7 +77,11 @@ rows:
     settings: model=timm optimizer.lr=0.001
     shortened:
       all: input_size=112 trainer.max_epochs=4 trainer.limit_train_batches=40
-    columns: {paper: null, shuffled: null, four_class: null}
+    columns:
+      <<: *five_splits
+      paper: null
+      shuffled: null
+      four_class: null
   reference:
     title: "Ours: `reference`"
     settings: model=reference

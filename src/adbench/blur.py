@@ -1,17 +1,22 @@
 """Gaussian smoothing as two matrix products, which has a gradient and exports to ONNX."""
 
-import torch
-import torch.nn.functional as F
+from functools import cache
+
+import numpy as np
+from scipy.special import softmax
 from torch import Tensor
 
 
 def blurred(pictures: Tensor, sigma: float, size: int | None = None) -> Tensor:
     """Square pictures, resampled to ``size``. ``sigma`` is a share of their side."""
-    side = pictures.shape[-1]
-
-    def centres(count: int) -> Tensor:
-        return (torch.arange(count, dtype=pictures.dtype, device=pictures.device) + 0.5) / count
-
-    weights = F.softmax(-0.5 * ((centres(size or side)[:, None] - centres(side)) / sigma) ** 2, 1)
-    weights = weights * (weights > 1e-9)  # or products turn denormal, which is slow
+    side = int(pictures.shape[-1])
+    weights = pictures.new_tensor(_weights(side, size or side, sigma))
     return weights @ pictures @ weights.T
+
+
+@cache
+def _weights(side: int, size: int, sigma: float) -> np.ndarray:
+    """In NumPy, so that an exported graph holds them as constants."""
+    old, new = ((np.arange(count) + 0.5) / count for count in (side, size))
+    weights = softmax(-0.5 * ((new[:, None] - old) / sigma) ** 2, axis=1)
+    return weights * (weights > 1e-9)  # or products turn denormal, which is slow

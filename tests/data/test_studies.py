@@ -337,6 +337,16 @@ def test_bids_prefers_the_diagnosis_of_each_visit(bids, run_on):
     assert detect_source(bids) == "bids"
 
 
+@pytest.mark.parametrize("source", ["adni", "aibl", "oasis", "bids"])
+def test_the_reference_method_judges_each_scan_of_every_study(source, request, run_on):
+    root = request.getfixturevalue(source)
+    folder = run_on(source, root, "model=reference", "task=binary")
+    rows = folder.predictions().merge(folder.manifest()[["path", "scan"]])
+    assert len(rows) == len(folder.manifest())
+    assert (rows.groupby(["subject", "scan"])["p_impaired"].nunique() == 1).all()
+    assert rows["p_impaired"].between(0, 1, inclusive="neither").all()
+
+
 def test_caps_takes_the_cropped_image_and_needs_the_tables(bids, tmp_path, run_on):
     caps = tmp_path / "caps"
     for person, (subject, scan) in enumerate(BIDS_LABELS):

@@ -2,7 +2,9 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import torch
 from downloads import made, save_people, slices
+from sklearn.metrics import roc_auc_score
 
 import adbench
 from adbench.errors import InputError
@@ -40,6 +42,23 @@ def test_it_finds_atrophy_and_gives_a_scans_slices_one_answer(fitted):
     run, _ = fitted
     assert run.metrics["subject"]["balanced_accuracy"]["value"] > 0.9
     assert (run.predictions.groupby("subject")["p_AD"].nunique() == 1).all()
+
+
+def test_its_report_does_not_say_that_people_were_held_out_to_validate(fitted):
+    page = (fitted[0].path / "report.html").read_text(encoding="utf-8")
+    assert "by an inner cross-validation" in page
+    assert "held out for validation" not in page
+
+
+def test_each_label_of_a_scan_trains_with_its_own_slices(tmp_path):
+    # Each "subject" is a healthy brain followed by an ill one.
+    data = scans_on_disk(tmp_path, lambda person: ["CN", "AD"][person % 2])
+    table = pd.read_csv(tmp_path / "scans.csv").drop(columns="slice")
+    table.assign(subject=table["subject"] // 2).to_csv(tmp_path / "scans.csv", index=False)
+    run = adbench.train(*QUICK, *data, "protocol=paper")
+    manifest, pixels = adbench.load_data(*data[:2], *QUICK, "protocol=paper")
+    scores = run.method(0)(torch.from_numpy(pixels[:, None] / np.float32(255))).detach()
+    assert roc_auc_score(manifest["label"] == "AD", scores[:, 1] - scores[:, 0]) > 0.9
 
 
 def test_predict_and_onnx_repeat_a_test_scan_in_any_order(fitted, command):

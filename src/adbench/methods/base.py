@@ -56,6 +56,7 @@ class FitRecord:
     epoch_seconds: list[float] = field(default_factory=list)
     details: dict[str, float] = field(default_factory=dict)
     candidates: list[dict[str, Any]] = field(default_factory=list)  # that the method chose among
+    procedure: str = ""  # for the methods paragraph, from a method that validates in its own way
 
 
 class Method(nn.Module):

@@ -23,6 +23,11 @@ from adbench.stages.ridge import ridge_heads
 
 INNER_FOLDS = 5
 KEPT_SHARE = 0.25  # of the candidates; with few people the single best is mostly luck
+PROCEDURE = (
+    "Each scan's slices were measured against a template and scored together by ridge heads. The "
+    "template, heads and calibration were fitted and chosen on the whole training side, by an "
+    "inner cross-validation."
+)
 
 
 class Reference(Method):
@@ -79,9 +84,11 @@ class Reference(Method):
         # Its own folds do the validating, so the validation people can train too.
         sides = [rows for rows in (data.train, data.val) if len(rows)]
         table = pd.concat([rows.table for rows in sides], ignore_index=True)
-        scan = torch.from_numpy(scan_numbers(table))
-        first = np.unique(scan, return_index=True)[1]
-        labels = torch.cat([rows.labels for rows in sides])[first]
+        labels = torch.cat([rows.labels for rows in sides])
+        # A split by image allows a scan two labels, and then each label's slices train as a scan.
+        parts = scan_numbers(table) * self.num_classes + labels.numpy()
+        _, first, numbers = np.unique(parts, return_index=True, return_inverse=True)
+        scan, labels = torch.from_numpy(numbers), labels[first]
         people = table[person_column(table)].to_numpy()[first]
 
         def batches() -> Iterator[Tensor]:
@@ -100,7 +107,9 @@ class Reference(Method):
             : max(1, round(KEPT_SHARE * len(merits)))
         ]
         weights = torch.zeros(len(merits))
-        weights[kept] = 1 / unseen[kept].square().mean((1, 2)).sqrt().clamp_min(1e-6) / len(kept)
+        spreads = unseen[kept].square().mean((1, 2)).sqrt()
+        # With one person a class, the inner heads score nothing, and nothing is known of the fit.
+        weights[kept] = torch.where(spreads > 1e-6, 1 / spreads / len(kept), 0)
 
         by_measure = dict(zip(self.heads, weights.view(len(self.heads), -1), strict=True))
         for name, own in by_measure.items():
@@ -113,6 +122,7 @@ class Reference(Method):
             class_weights=balancing_weights(labels[judged], self.num_classes).tolist(),
             details={f"{name}_heads": int(own.count_nonzero()) for name, own in by_measure.items()},
             candidates=self._described(merits, weights),
+            procedure=PROCEDURE,
         )
 
     def _volumes(

@@ -13,11 +13,6 @@ _OPTIMISERS = {
     "adagrad": "Adagrad",
     "adadelta": "Adadelta",
 }
-_REFERENCE = (
-    "Each scan's slices were measured against a template and scored together by ridge heads. The "
-    "template, heads and calibration were fitted and chosen on the training and validation people "
-    "together, by an inner cross-validation."
-)
 
 
 def methods_paragraph(
@@ -26,6 +21,7 @@ def methods_paragraph(
     metrics: dict[str, Any],
     level: str,
     from_volumes: bool,
+    procedure: str,
 ) -> str:
     data, versions = provenance["data"], provenance["versions"]
     counts = data["subjects"] or data["images"]
@@ -39,9 +35,9 @@ def methods_paragraph(
         *["As a control, diagnoses were permuted between people."] * metrics["shuffled_labels"],
         *([_slicing(config["slicing"])] if from_volumes else []),
         f"Images were resized to {config['input_size']}×{config['input_size']} pixels.",
-        _split(config["protocol"], metrics["leakage"]),
+        _split(config["protocol"], metrics["leakage"], validates=not procedure),
         *_training(config),
-        *[_REFERENCE] * (config["choices"]["model"] == "reference"),
+        *[procedure] * bool(procedure),
         *["A person's class probabilities were averaged over the images of their first scan."]
         * (level == "subject"),
         f"The 95% intervals come from {RESAMPLES:,} bootstrap resamples of whole "
@@ -69,7 +65,7 @@ def _slicing(slicing: Config) -> str:
     )
 
 
-def _split(protocol: Config, leakage: dict[str, Any]) -> str:
+def _split(protocol: Config, leakage: dict[str, Any], validates: bool) -> str:
     folds = f"stratified {protocol['folds']}-fold cross-validation"
     if protocol["only_fold"] is not None and protocol["folds"] > 1:
         folds = f"one fold of a {folds}"
@@ -85,10 +81,8 @@ def _split(protocol: Config, leakage: dict[str, Any]) -> str:
         if protocol["name"] == "external"
         else f"People were split by {folds}"
     )
-    return (
-        f"{how}, with {protocol['val']:.0%} of the training people held out for validation and "
-        "nobody on two sides."
-    )
+    held_out = f"{protocol['val']:.0%} of the training people held out for validation and "
+    return f"{how}, with {held_out * validates}nobody on two sides."
 
 
 def _training(config: Config) -> list[str]:

@@ -73,7 +73,12 @@ def write_report(folder: RunFolder, metrics: dict[str, Any]) -> None:
         fits=fits,
         methods=not config.get("outside")
         and methods_paragraph(
-            config, provenance, metrics, level, formats.isin(["NIfTI", "DICOM", "Analyze"]).any()
+            config,
+            provenance,
+            metrics,
+            level,
+            from_volumes=formats.isin(["NIfTI", "DICOM", "Analyze"]).any(),
+            procedure=fits[metrics["folds"][0]].get("procedure", ""),
         ),
     )
     write_text(folder.report, page)
