@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from adbench.config import compose
+from adbench.run_folder import RunFolder
 
 SMALL_CNN = ("model=cnn3", "input_size=16", "trainer.max_epochs=2", "batch_size=4")
 
@@ -84,6 +85,7 @@ def test_a_run_ends_with_a_table_and_leaves_only_its_folder(command, tiny):
         ("segmenter=otsu", "whole images"),
         ("model=linear augment=khan", "augment=none"),
         ("search=bayes search.trials=0", "search.trials"),
+        ("search.trials=3", "need a search"),
         ("head=nnn selector=cfo selector.threshold=2", "threshold"),
         ("+recipe.epoch=3", "no setting epoch"),
         ("train", "KEY=VALUE"),
@@ -149,6 +151,16 @@ def test_a_sweep_takes_a_setting_that_only_its_swept_choices_have(command, tiny)
     heads = ("head=nnn,bnn", "head.iterations=2")
     code, out, _ = command("-m", *tiny, *SMALL_CNN, "protocol.only_fold=0", *heads)
     assert (code, out.count("Report:")) == (0, 2)
+
+
+def test_a_sweep_shortens_the_search_of_those_jobs_that_have_one(command, tiny):
+    short = (*tiny, "input_size=12", "trainer.max_epochs=1", "protocol.only_fold=0")
+    rows = ("experiment=khan_alpha", "+khan_row=sgd,tuned_sgd", "search.trials=2")
+    assert command("-m", *rows, *short)[0] == 0
+    runs = [RunFolder(path.parent) for path in Path("results").glob("*/metrics.json")]
+    assert {
+        len(run.fit(0)["trials"]): "search.trials" in run.provenance()["command"] for run in runs
+    } == {0: False, 2: True}
 
 
 @given(st.text(" \\'\"()[]{}=~&#;!,é1a/", min_size=1, max_size=8))

@@ -35,10 +35,14 @@ def compose(*overrides: str) -> Config:
         return resolve(composed, composed.hydra.runtime.choices)
 
 
-def resolve(composed: DictConfig, choices: Mapping[str, str]) -> Config:
+def resolve(composed: DictConfig, choices: Mapping[str, str], in_sweep: bool = False) -> Config:
     settings = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     config: Any = OmegaConf.to_container(settings, resolve=True, throw_on_missing=True)
     config["choices"] = {group: choices[group] for group in GROUPS}
+    if config["search"] and "space" not in config["search"]:
+        if any(config["search"].values()) and not in_sweep:
+            raise InputError("Settings of search need a search: add search=bayes or search=rate.")
+        config["search"] = None
     _check(config)
     return config | {"name": _method_name(config)}
 

@@ -91,7 +91,8 @@ def _repeating_command(job: HydraConf, config: Config) -> list[str]:
             command += ["--config-dir", source.path]
     for override in job.overrides.task:
         key = override.partition("=")[0].lstrip("+")
-        if key in ("run_dir", "results_dir", "fold"):
+        is_unused = key.startswith("search.") and not config["search"]
+        if is_unused or key in ("run_dir", "results_dir", "fold"):
             continue
         if VERBATIM.fullmatch(key) and value_at(config, key):
             command.append(f"{key}={value_at(config, key)}")
@@ -102,7 +103,7 @@ def _repeating_command(job: HydraConf, config: Config) -> list[str]:
 
 def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object] = id) -> None:
     with composition_errors():
-        config = resolve(composed, job.runtime.choices)
+        config = resolve(composed, job.runtime.choices, job.mode == RunMode.MULTIRUN)
     if config["job"] == "segment":
         from adbench.segmentation_job import score_segmenters
 
