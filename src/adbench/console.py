@@ -46,7 +46,8 @@ def opening_lines(folder: RunFolder) -> str:
     config, provenance = folder.config(), folder.provenance()
     data = provenance["data"]
     machine = (
-        f"Running on {provenance['hardware']['device']} at precision {provenance['precision']}."
+        f"Running on {provenance['hardware']['device']}, "
+        f"where networks train at precision {provenance['precision']}."
     )
     leak = statements.leak_line(config["protocol"]["name"], leakage(folder))
     return "\n".join(
