@@ -54,6 +54,11 @@ trainer:
 
 hydra:
   output_subdir: null
+  hydra_logging:  # other libraries' notices would break up the progress line
+    root: {level: WARNING}
+    loggers:
+      hydra: {level: INFO}
+      hydra_plugins: {level: INFO}
   callbacks:
     sweep: {_target_: adbench.sweep.Sweep}
   run:

@@ -11,7 +11,7 @@ from adbench.config import compose, with_values
 from adbench.errors import AdbenchError, DivergedError, InputError, explained, listing
 from adbench.run import run
 from adbench.run_folder import RunFolder
-from adbench.runtime import keep_freed_memory, quieten_libraries
+from adbench.runtime import keep_freed_memory, quieten_lightning
 from adbench.segmentation_job import score_segmenters
 from benchmarks.results.pages import write_pages
 from benchmarks.results.plan import RESULTS, Cell, read_plan
@@ -69,7 +69,7 @@ def _segment(folder: Path, masks: str, *more: str) -> None:
 
 if __name__ == "__main__":
     keep_freed_memory()
-    quieten_libraries()
+    quieten_lightning()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         main(sys.argv[1:])

@@ -112,10 +112,10 @@ def _run(composed: DictConfig, job: HydraConf, located: Callable[[Path], object]
     with _without_collecting():
         from adbench.console import closing_table
         from adbench.run import run
-        from adbench.runtime import keep_freed_memory, quieten_libraries
+        from adbench.runtime import keep_freed_memory, quieten_lightning
 
     keep_freed_memory()
-    quieten_libraries()
+    quieten_lightning()
     say = partial(print, flush=True)
     folder = run(config, _repeating_command(job, config), say, located)
     say(

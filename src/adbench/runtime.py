@@ -40,8 +40,8 @@ def fastest_precision(accelerator: str = "auto") -> str:
     return "bf16-mixed" if native else "32-true"
 
 
-def quieten_libraries() -> None:
-    for name in ("lightning.pytorch", "lightning.fabric", "matplotlib", "timm"):
+def quieten_lightning() -> None:
+    for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings(
         "ignore",

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from adbench.errors import DivergedError
 from adbench.methods.base import ProgressHook
-from adbench.runtime import keep_freed_memory, quieten_libraries
+from adbench.runtime import keep_freed_memory, quieten_lightning
 from adbench.storage import derive_seed
 
 CURVES = ("train_loss", "train_accuracy", "val_loss", "val_accuracy", "val_auroc")
@@ -71,7 +71,7 @@ class InAWorker(Callback):
 
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         keep_freed_memory()
-        quieten_libraries()
+        quieten_lightning()
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.is_global_zero:
