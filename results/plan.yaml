@@ -41,7 +41,6 @@ rows:
     title: "Ullah: `cnn3`"
     settings: model=cnn3
     shortened:
-      shuffled: trainer.max_epochs=20
       binary: trainer.max_epochs=10
       four_class: trainer.max_epochs=10
   frcnn:
@@ -49,8 +48,6 @@ rows:
     settings: model=frcnn
     shortened:
       all: input_size=32
-      paper: trainer.max_epochs=5
-      shuffled: trainer.max_epochs=5
       binary: trainer.max_epochs=3
       four_class: trainer.max_epochs=3
   denseinceps115_cfo:

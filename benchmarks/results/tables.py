@@ -24,6 +24,7 @@ COLUMNS = {
     "binary": "binary",
 }
 TOLERATED_MISS = 0.03
+RIVALS = ("resnet18", "linear")  # of the reference method
 
 
 @dataclass(frozen=True)
@@ -267,6 +268,10 @@ def _binary_runs(results: Results, row: str) -> dict[int, Published]:
     return {run.config["split_seed"]: run for run in runs if run.finished}
 
 
+def _mean(runs: Iterable[Published], metric: str) -> str:
+    return f"**{np.mean([run.metrics['subject'][metric]['value'] for run in runs]):.3f}**"
+
+
 def reference_table(results: Results) -> str:
     metrics = ("auroc", "balanced_accuracy", "calibration_error")
     runs = _binary_runs(results, "reference")
@@ -275,14 +280,25 @@ def reference_table(results: Results) -> str:
         for seed, run in runs.items()
     ]
     if runs:
-        means = (
-            np.mean([run.metrics["subject"][name]["value"] for run in runs.values()])
-            for name in metrics
-        )
-        rows.append([f"**Mean of {len(runs)}**", *(f"**{mean:.3f}**" for mean in means)])
+        rows.append([f"**Mean of {len(runs)}**", *(_mean(runs.values(), name) for name in metrics)])
     control = results.run("reference", "chance")
     rows.append(["0, diagnoses shuffled", *(_linked(control, "subject", name) for name in metrics)])
     return markdown(["Split seed", *(METRIC_NAMES[name] for name in metrics)], rows)
+
+
+def rivals_table(results: Results) -> str:
+    seeds = list(_binary_runs(results, "reference"))
+    rows = []
+    for rival in RIVALS:
+        runs = _binary_runs(results, rival)
+        for metric in HEADLINE if runs else ():
+            scores = [
+                _linked(runs[seed], "subject", metric, False) if seed in runs else "not run"
+                for seed in seeds
+            ]
+            title = results.plan.titles[rival]
+            rows.append([title, METRIC_NAMES[metric], *scores, _mean(runs.values(), metric)])
+    return markdown(["Method", "Score", *(f"Split {seed}" for seed in seeds), "Mean"], rows)
 
 
 def paired_difference(
@@ -304,7 +320,7 @@ def paired_difference(
 
 def paired_table(results: Results) -> str:
     ours, rows = _binary_runs(results, "reference"), []
-    for rival in ("resnet18", "linear"):
+    for rival in RIVALS:
         theirs = _binary_runs(results, rival)
         if not (seeds := sorted(ours.keys() & theirs.keys())):
             continue
@@ -336,5 +352,6 @@ TABLES = {
     "selection": selection_table,
     "segmentation": segmentation_table,
     "reference": reference_table,
+    "rivals": rivals_table,
     "paired": paired_table,
 }

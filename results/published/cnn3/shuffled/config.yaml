@@ -22,7 +22,7 @@ slicing:
   template: null
   mask_brain: false
 trainer:
-  max_epochs: 20
+  max_epochs: 100
   accelerator: auto
   devices: 1
   precision: auto
