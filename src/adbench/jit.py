@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 import torch
 from numba import njit
 
@@ -15,12 +16,17 @@ kernel = njit(parallel=True, fastmath=_FAST, cache=True, error_model="numpy")
 helper = njit(fastmath=_FAST, inline="always", error_model="numpy")
 
 
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    """NumPy has no bfloat16, so a kernel gets such a tensor's bits."""
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
 def launch(compiled: Callable[..., None], *arguments: Any) -> None:
     """Call a kernel on tensors' own memory, with as many threads as torch has."""
     threads, before = torch.get_num_threads(), numba.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
     try:
-        compiled(*(each.detach().numpy() if torch.is_tensor(each) else each for each in arguments))
+        compiled(*(_array(each.detach()) if torch.is_tensor(each) else each for each in arguments))
     finally:
         numba.set_num_threads(before)
         if torch.get_num_threads() != threads:  # the two can share one OpenMP runtime

@@ -1,3 +1,4 @@
+import numba
 import pytest
 import torch
 import torch.nn.functional as F
@@ -5,10 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adbench import GFSGD, VGG16, DenseIncepS115
+from adbench.jit import launch
 from adbench.nets import recompute
 from adbench.nets.arafa import ArafaCNN
 from adbench.nets.cnn3 import CNN3
+from adbench.nets.fast.bfloat import narrowed, widened
 from adbench.nets.fast.columns import ColumnConvolution
+from adbench.nets.fast.fused import AttendAndPool
 from adbench.nets.fast.winograd import winograd_conv2d
 from adbench.nets.frcnn import FrCNN
 from adbench.nets.layers import Dropout, StridedConv, plain_formulas
@@ -76,6 +80,36 @@ def test_bfloat16_stays_close_to_float32(architecture):
     assert scores.dtype == torch.bfloat16
     exact = net(images)
     torch.testing.assert_close(scores.float(), exact, rtol=0, atol=0.05 * exact.abs().max().item())
+
+
+def test_kernels_round_to_bfloat16_as_torch_does():
+    @numba.njit
+    def there_and_back(values, stored, read):
+        for index, value in enumerate(values):
+            stored[index] = narrowed(value, stored)
+            read[index] = widened(stored[index])
+
+    # Every bfloat16, with lower halves on both sides of a tie. NaNs and infinities are among them.
+    bits = torch.arange(-(2**15), 2**15)[:, None] << 16 | torch.tensor([0, 0x7FFF, 0x8000, 0xFFFF])
+    values = bits.flatten().int().view(torch.float32)
+    stored, read = torch.empty_like(values, dtype=torch.bfloat16), torch.empty_like(values)
+    launch(there_and_back, values, stored, read)
+    for ours in (stored.float(), read):
+        torch.testing.assert_close(ours, values.bfloat16().float(), rtol=0, atol=0, equal_nan=True)
+
+
+def test_attention_on_bfloat16_maps_is_the_float32_result_rounded():
+    torch.manual_seed(0)
+    maps, bias, gate = torch.randn(3, 100, 7, 7).bfloat16(), torch.randn(100), torch.randn(101) / 9
+    direction, results = torch.randn(3, 200, 3, 3).bfloat16(), []
+    for kind in (torch.bfloat16, torch.float32):
+        inputs = [each.clone().requires_grad_() for each in (maps.to(kind), bias, gate)]
+        with torch.autocast("cpu", enabled=kind == torch.bfloat16):
+            output = AttendAndPool.apply(inputs[0], None, *inputs[1:])
+        assert output.dtype == kind
+        results.append((output, *torch.autograd.grad(output, inputs, direction.to(kind))))
+    for coarse, exact in zip(*results, strict=True):
+        torch.testing.assert_close(coarse, exact.to(coarse.dtype))
 
 
 @pytest.mark.parametrize("rate", [0.25, 0.5, 0.2])

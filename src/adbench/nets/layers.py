@@ -29,7 +29,9 @@ def plain_formulas() -> Iterator[None]:
 def fusable(images: Tensor) -> bool:
     """Whether the CPU kernels can serve. They compute in float32, under autocast too."""
     compiling = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    return images.is_cpu and images.dtype == torch.float32 and not (_plain.get() or compiling)
+    mixed = images.dtype == torch.bfloat16 and torch.is_autocast_enabled("cpu")
+    readable = images.is_cpu and (images.dtype == torch.float32 or mixed)
+    return readable and not (_plain.get() or compiling)
 
 
 def is_repeated_grey(images: Tensor) -> bool:

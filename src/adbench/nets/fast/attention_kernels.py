@@ -11,6 +11,7 @@ import numpy as np
 from numba import prange, uint64
 
 from adbench.jit import helper, kernel
+from adbench.nets.fast.bfloat import narrowed, widened
 from adbench.nets.fast.grey import convolve_grey
 
 _ZERO, _ONE, _QUARTER = np.float32(0), np.float32(1), np.float32(0.25)
@@ -38,7 +39,9 @@ def _gated_window(
             total = gate[filters]
             for k in range(filters):
                 value = bias[k] + (
-                    window[r, c, k] if grey else source[n, uint64(2 * y + r), uint64(2 * x + c), k]
+                    window[r, c, k]
+                    if grey
+                    else widened(source[n, uint64(2 * y + r), uint64(2 * x + c), k])
                 )
                 value = _ZERO if value <= 0 else value
                 window[r, c, k] = value
@@ -77,8 +80,10 @@ def attention_forward(filters: int, grey: bool) -> Callable[..., None]:
                 for k in range(filters):
                     a, b, c, d = _corners(window, k, openings)
                     upper, lower = a if a > b else b, c if c > d else d
-                    output[n, y, x, k] = upper if upper > lower else lower
-                    output[n, y, x, uint64(filters + k)] = (a + b + c + d) * _QUARTER
+                    output[n, y, x, k] = narrowed(upper if upper > lower else lower, output)
+                    output[n, y, x, uint64(filters + k)] = narrowed(
+                        (a + b + c + d) * _QUARTER, output
+                    )
 
     return forward
 
@@ -122,9 +127,9 @@ def attention_backward(filters: int, grey: bool) -> Callable[..., None]:
                             own[10, k] += for_gate * value
                         if not grey:
                             for k in range(filters):
-                                for_source[n, uint64(2 * y + r), uint64(2 * x + c), k] = shares[
-                                    corner, k
-                                ]
+                                for_source[n, uint64(2 * y + r), uint64(2 * x + c), k] = narrowed(
+                                    shares[corner, k], for_source
+                                )
                     for tap in range(9 if grey else 0):
                         top, left = 2 * y + tap // 3, 2 * x + tap % 3
                         p0, p1 = source[n, top, left, 0], source[n, top, left + 1, 0]
@@ -156,7 +161,8 @@ def _unpool(
     openings = gates[0], gates[1], gates[2], gates[3]
     for k in range(filters):
         a, b, c, d = _corners(window, k, openings)
-        most, each = gradient[n, y, x, k], gradient[n, y, x, uint64(filters + k)] * _QUARTER
+        most = widened(gradient[n, y, x, k])
+        each = widened(gradient[n, y, x, uint64(filters + k)]) * _QUARTER
         upper = most if (a if a > b else b) >= (c if c > d else d) else _ZERO
         lower = most - upper
         shares[0, k] = each + (upper if a >= b else _ZERO)

@@ -16,7 +16,9 @@ _MAP_BYTES_AT_ONCE = 4 << 20  # so that a convolution's output is pooled before 
 
 
 def _nhwc(maps: Tensor) -> Tensor:
-    return maps.permute(0, 2, 3, 1).float().contiguous()
+    """Channels last, in one of the two types that the kernels read."""
+    maps = maps if maps.dtype == torch.bfloat16 else maps.float()
+    return maps.permute(0, 2, 3, 1).contiguous()
 
 
 def _taps(weight: Tensor) -> Tensor:
@@ -38,7 +40,7 @@ class ConvolveAndPool(torch.autograd.Function):
         threshold: int,
     ) -> Tensor:
         (count, channels, height, width), filters = images.shape, len(weight)
-        padded = F.pad(_nhwc(images), (0, 0, 1, 1, 1, 1))
+        padded = F.pad(_nhwc(images.float()), (0, 0, 1, 1, 1, 1))
         output = torch.empty(count, height // pool, width // pool, filters)
         winners = torch.empty(output.shape, dtype=torch.uint8)
         noise = winners if noise is None else noise.view(output.shape)  # no byte is below 0
@@ -62,7 +64,7 @@ class ConvolveAndPool(torch.autograd.Function):
         padded, weight, winners = ctx.saved_tensors
         filters, channels = weight.shape[:2]
         rows = _nhwc(weight).flatten(2)
-        for_weight, for_bias = torch.zeros(SLOTS, *rows.shape), torch.zeros(SLOTS, filters)
+        for_weight, for_bias = torch.empty(SLOTS, *rows.shape), torch.zeros(SLOTS, filters)
         for_input = torch.empty_like(padded if ctx.needs_input_grad[0] else padded[:0])
         compiled = pooling_backward(channels, filters, ctx.pool, ctx.needs_input_grad[0])
         launch(
@@ -101,13 +103,17 @@ class AttendAndPool(torch.autograd.Function):
     ) -> Tensor:
         ctx.grey, filters = weight is not None, len(bias)
         arguments = (
-            _nhwc(source),
+            _nhwc(source.float() if ctx.grey else source),
             torch.empty(0, 0) if weight is None else _taps(weight),
             bias,
             gate,
         )
         height, width = (side // 2 - ctx.grey for side in source.shape[2:])
-        output = torch.empty(len(source), height, width, 2 * filters)
+        mixed = (
+            torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+        )
+        kind = torch.bfloat16 if mixed else torch.float32
+        output = torch.empty(len(source), height, width, 2 * filters, dtype=kind)
         launch(attention_forward(filters, ctx.grey), *arguments, output)
         ctx.save_for_backward(*arguments)
         return output.permute(0, 3, 1, 2)

@@ -12,6 +12,7 @@ import numpy as np
 from numba import prange, uint64
 
 from adbench.jit import kernel
+from adbench.nets.fast.bfloat import widened
 from adbench.nets.fast.grey import convolve_grey
 
 DEAD = 255  # in place of the winning corner, for an output that ReLU or dropout zeroed
@@ -41,9 +42,11 @@ def pooling_forward(filters: int, pool: int, grey: bool) -> Callable[..., None]:
                 maps = rows if grey else source[n, pool * y : pool * y + pool]
                 for x in range(width):
                     for k in range(filters):
-                        best, winner = maps[0, uint64(pool * x), k], np.uint8(0)
+                        best, winner = widened(maps[0, uint64(pool * x), k]), np.uint8(0)
                         for corner in range(1, pool * pool):
-                            value = maps[corner // pool, uint64(pool * x + corner % pool), k]
+                            value = widened(
+                                maps[corner // pool, uint64(pool * x + corner % pool), k]
+                            )
                             winner = np.uint8(corner) if value > best else winner
                             best = value if value > best else best
                         best += bias[k]
@@ -75,6 +78,7 @@ def pooling_backward(
         count, height, width, _ = gradient.shape
         for slot in prange(len(for_weight)):
             alive = np.empty(width + 1, np.uint64)
+            for_weight[slot] = 0  # here, so that it is in this thread's cache
             for n in range(slot, count, len(for_weight)):
                 if for_images:
                     for_input[n] = 0
