@@ -48,8 +48,7 @@ def _figure(results: Results) -> Figure:
             by_image.plot(claim["value"], place, "*", color="black", markersize=10)
             by_image.annotate(
                 elsewhere(claim),
-                (claim["value"] - 0.025, place),
-                ha="right",
+                (claim["value"] + 0.025, place),
                 va="center",
                 color=GREY,
                 size=8,
@@ -58,7 +57,7 @@ def _figure(results: Results) -> Figure:
             _mark(by_subject if column == "binary" else by_image, results, row, column, place)
     by_image.set_yticks(range(len(titles)), [re.sub(r"[`*]", "", each) for each in titles.values()])
     by_image.set(title="The same people train and test", xlabel="Accuracy by image")
-    by_image.set(xlim=(0.2, 1.03), ylim=(len(titles) - 0.5, -0.5))
+    by_image.set(xlim=(0.2, 1.15), xticks=[0.2, 0.4, 0.6, 0.8, 1], ylim=(len(titles) - 0.5, -0.5))
     by_image.xaxis.set_major_formatter(PercentFormatter(1))
     by_subject.set(title="People never seen", xlabel="AUROC, demented or not", xlim=(0.3, 1))
     by_subject.axvline(0.5, color=GREY, linestyle=":")
