@@ -55,8 +55,8 @@ rows:
     settings: model=denseinceps115_cfo
     shortened:
       all: input_size=32
-      paper: trainer.max_epochs=2
-      shuffled: trainer.max_epochs=2
+      paper: trainer.max_epochs=30
+      shuffled: trainer.max_epochs=30
       binary: trainer.max_epochs=1
       four_class: trainer.max_epochs=1
   mgto_capsnet:

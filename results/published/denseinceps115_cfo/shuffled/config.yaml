@@ -22,7 +22,7 @@ slicing:
   template: null
   mask_brain: false
 trainer:
-  max_epochs: 2
+  max_epochs: 30
   accelerator: auto
   devices: 1
   precision: auto
