@@ -38,8 +38,31 @@ def test_winograd_equals_convolution(count, height, width, padding):
     shapes = (count, 5, height, width), (7, 5, 3, 3), (7,)
     inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
     assert_same(
-        with_gradients(winograd_conv2d(*inputs, padding), inputs),
+        with_gradients(winograd_conv2d(*inputs, padding, torch.float32), inputs),
         with_gradients(F.conv2d(*inputs, padding=padding), inputs),
+    )
+
+
+@given(st.integers(1, 5), st.integers(3, 40), st.integers(3, 40), st.integers(0, 1))
+def test_winograd_in_bfloat16_errs_by_about_one_rounding(count, height, width, padding):
+    torch.manual_seed(0)
+    shapes = (count, 24, height, width), (20, 24, 3, 3), (20,)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    output = winograd_conv2d(*inputs, padding, torch.bfloat16)
+    assert output.dtype == torch.bfloat16
+    exact = with_gradients(F.conv2d(*inputs, padding=padding), inputs)
+    for ours, theirs in zip(with_gradients(output.float(), inputs), exact, strict=True):
+        assert (ours - theirs).norm() < 1.5 * torch.finfo(torch.bfloat16).eps * theirs.norm()
+
+
+@pytest.mark.parametrize("wanted", [0, 1, 2])
+def test_winograd_gives_any_one_gradient_alone(wanted):
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape) for shape in ((2, 5, 9, 6), (7, 5, 3, 3), (7,))]
+    own = [inputs[wanted].requires_grad_()]
+    assert_same(
+        with_gradients(winograd_conv2d(*inputs, 1, torch.float32).relu_(), own),
+        with_gradients(F.conv2d(*inputs, padding=1).relu_(), own),
     )
 
 

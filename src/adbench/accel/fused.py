@@ -9,16 +9,10 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from adbench.accel.attention_kernels import attention_backward, attention_forward
-from adbench.accel.jit import SLOTS, launch
+from adbench.accel.jit import SLOTS, launch, nhwc
 from adbench.accel.pooling_kernels import pooling_backward, pooling_forward
 
 _MAP_BYTES_AT_ONCE = 4 << 20  # so that a convolution's output is pooled before it leaves the cache
-
-
-def _nhwc(maps: Tensor) -> Tensor:
-    """Channels last, in one of the two types that the kernels read."""
-    maps = maps if maps.dtype == torch.bfloat16 else maps.float()
-    return maps.permute(0, 2, 3, 1).contiguous()
 
 
 def _taps(weight: Tensor) -> Tensor:
@@ -40,7 +34,7 @@ class ConvolveAndPool(torch.autograd.Function):
         threshold: int,
     ) -> Tensor:
         (count, channels, height, width), filters = images.shape, len(weight)
-        padded = F.pad(_nhwc(images.float()), (0, 0, 1, 1, 1, 1))
+        padded = F.pad(nhwc(images.float()), (0, 0, 1, 1, 1, 1))
         output = torch.empty(count, height // pool, width // pool, filters)
         winners = torch.empty(output.shape, dtype=torch.uint8)
         noise = winners if noise is None else noise.view(output.shape)  # no byte is below 0
@@ -53,7 +47,7 @@ class ConvolveAndPool(torch.autograd.Function):
             *(each.split(chunk) for each in (padded, noise, output, winners)), strict=True
         ):
             if not grey:
-                source = _nhwc(F.conv2d(source.permute(0, 3, 1, 2), weight))
+                source = nhwc(F.conv2d(source.permute(0, 3, 1, 2), weight))
             launch(compiled, source, taps, bias, own_noise, *settings, *results)
         ctx.save_for_backward(padded, weight, winners)
         return output.permute(0, 3, 1, 2)
@@ -63,13 +57,13 @@ class ConvolveAndPool(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         padded, weight, winners = ctx.saved_tensors
         filters, channels = weight.shape[:2]
-        rows = _nhwc(weight).flatten(2)
+        rows = nhwc(weight).flatten(2)
         for_weight, for_bias = torch.empty(SLOTS, *rows.shape), torch.zeros(SLOTS, filters)
         for_input = torch.empty_like(padded if ctx.needs_input_grad[0] else padded[:0])
         compiled = pooling_backward(channels, filters, ctx.pool, ctx.needs_input_grad[0])
         launch(
             compiled,
-            _nhwc(gradient),
+            nhwc(gradient),
             np.float32(ctx.scale),
             winners,
             padded.flatten(2),
@@ -103,7 +97,7 @@ class AttendAndPool(torch.autograd.Function):
     ) -> Tensor:
         ctx.grey, filters = weight is not None, len(bias)
         arguments = (
-            _nhwc(source.float() if ctx.grey else source),
+            nhwc(source.float() if ctx.grey else source),
             torch.empty(0, 0) if weight is None else _taps(weight),
             bias,
             gate,
@@ -124,9 +118,7 @@ class AttendAndPool(torch.autograd.Function):
         source, _, bias, _ = arguments = ctx.saved_tensors
         filters = len(bias)
         slots, for_source = torch.zeros(SLOTS, 11, filters + 1), torch.zeros_like(source)
-        launch(
-            attention_backward(filters, ctx.grey), *arguments, _nhwc(gradient), slots, for_source
-        )
+        launch(attention_backward(filters, ctx.grey), *arguments, nhwc(gradient), slots, for_source)
         sums = slots.sum(0)
         if ctx.grey:
             return None, sums[:9, :filters].T.reshape(filters, 1, 3, 3), sums[9, :filters], sums[10]

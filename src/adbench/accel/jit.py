@@ -27,6 +27,12 @@ helper = njit(fastmath=_FAST, inline="always", error_model="numpy")
 ordered_kernel = njit(parallel=True, cache=True, error_model="numpy")
 
 
+def nhwc(maps: torch.Tensor) -> torch.Tensor:
+    """Channels last, in one of the two types that the kernels read."""
+    maps = maps if maps.dtype == torch.bfloat16 else maps.float()
+    return maps.permute(0, 2, 3, 1).contiguous()
+
+
 def _array(tensor: torch.Tensor) -> np.ndarray:
     """NumPy has no bfloat16, so a kernel gets such a tensor's bits."""
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from adbench.accel.columns import ColumnConvolution
 from adbench.accel.switch import fusable
-from adbench.accel.winograd import winograd_conv2d
 from adbench.nets.denseinceps import Concat, Halve
 from adbench.nets.frcnn import AttentionBlock, MixedPool, SpatialAttention
 from adbench.nets.layers import ConvBlock
@@ -44,9 +43,14 @@ class Conv3x3(nn.Conv2d):
 
     def convolve(self, images: Tensor, bias: Tensor | None) -> Tensor:
         wide = min(self.in_channels, self.out_channels) >= _WINOGRAD_CHANNELS
-        if wide and images.dim() == 4 and not torch.is_autocast_enabled("cpu"):
-            return winograd_conv2d(images, self.weight, bias, int(self.padding[0]))
-        return F.conv2d(images, self.weight, bias, padding=self.padding)
+        dtype = (
+            torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else images.dtype
+        )
+        if not wide or images.dim() != 4 or dtype == torch.float16:
+            return F.conv2d(images, self.weight, bias, padding=self.padding)
+        from adbench.accel.winograd import winograd_conv2d  # a GPU never needs Numba
+
+        return winograd_conv2d(images, self.weight, bias, int(self.padding[0]), dtype)
 
 
 class StridedConv(nn.Conv2d):
