@@ -1,4 +1,4 @@
-"""The optimiser, LIME and the selectors' fitness, each against its peer."""
+"""The optimiser and LIME, each against its peer."""
 
 import tempfile
 from pathlib import Path
@@ -6,13 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from harness import PEERS, call, in_turns, timed
-from sklearn.neighbors import KNeighborsClassifier
 
 import adbench
 from adbench.explain.effort import Effort
 from adbench.explain.maps import lime
 from adbench.explain.probe import Probe
-from adbench.stages.selection import NeighbourFitness
 
 
 def rate(work, count=1):
@@ -55,29 +53,3 @@ def lime_maps(options):
             lambda: float(call(options.peers, PEERS / "lime_defaults.py", path).output),
             options.repeats,
         )
-
-
-def fitness(options):
-    """MGTO's population of 200 on a Kaggle fold's scans, with random features."""
-    known, held = torch.randn(101, 12288), torch.randn(27, 12288)
-    labels, held_labels, masks = (
-        torch.arange(101) % 4,
-        torch.arange(27) % 4,
-        torch.rand(200, 12288) < 0.5,
-    )
-    ours = NeighbourFitness(known, labels, held, held_labels)
-
-    def theirs():
-        for mask in masks.numpy():
-            KNeighborsClassifier(5).fit(known.numpy()[:, mask], labels).score(
-                held.numpy()[:, mask], held_labels
-            )
-
-    in_turns(
-        "a selector's fitness, 200 masks",
-        "scikit-learn's k-NN",
-        "populations/s",
-        rate(lambda: ours(masks), 5),
-        rate(theirs),
-        options.repeats,
-    )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ceilings
 import commands
+import gpu
 import parts
 import volumes
 from harness import row
@@ -35,10 +36,9 @@ def main():
             "cnn3d": partial(volumes.cnn3d, training),
             "job": training.whole_job,
             **{
-                each.__name__: partial(each, options)
-                for each in (parts.optimiser, parts.lime_maps, parts.fitness)
+                each.__name__: partial(each, options) for each in (parts.optimiser, parts.lime_maps)
             },
-            "gpu": training.on_a_gpu,
+            "gpu": partial(gpu.on_a_gpu, training),
         },
         ("Work", "Result"): {
             "ceilings": partial(ceilings.convolutions_alone, options),

@@ -12,7 +12,6 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import torch
 from harness import PEERS, adbench, call, in_turns
 
 import adbench as api
@@ -57,11 +56,9 @@ class Training:
             "parameters"
         ]
 
-    def compare(self, model, gpu=False):
-        batch, batches = WORK[model][0], 60 if gpu else WORK[model][1]
-        if gpu:
-            script, peer, variants = "torch_training.py", "Lightning with workers", ["gpu"]
-        elif model == "capsnet":
+    def compare(self, model):
+        batch, batches = WORK[model]
+        if model == "capsnet":
             script, peer, variants = (
                 "torch_training.py",
                 "plain PyTorch",
@@ -91,7 +88,7 @@ class Training:
                 speeds, parameters = self.ours(
                     model,
                     f"augment={augment}",
-                    f"trainer.accelerator={'gpu' if gpu else 'cpu'}",
+                    "trainer.accelerator=cpu",
                     batches=batches,
                 )
                 counts.add(parameters)
@@ -103,7 +100,7 @@ class Training:
             best = max(variants, key=lambda variant: tried.get(variant, 0))
             print(f"{model}, the peer's settings: {tried}", file=sys.stderr)
             in_turns(
-                f"`{model}` training{' on a GPU' if gpu else ''}, batch {batch}",
+                f"`{model}` training, batch {batch}",
                 f"{peer}, {best}",
                 "images/s",
                 mine,
@@ -114,10 +111,6 @@ class Training:
         assert len(counts) == 1, (
             f"the two sides' {model} differ in their parameter counts: {counts}"
         )
-
-    def on_a_gpu(self):
-        for model in ("cnn3", "frcnn") if torch.cuda.is_available() else ():
-            self.compare(model, gpu=True)
 
     def whole_job(self):
         """Five folds from a folder of files and an empty cache, with augmentation, validation and testing."""

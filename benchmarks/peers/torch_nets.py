@@ -1,4 +1,4 @@
-"""The networks as a PyTorch tutorial would write them. They share no code with adbench."""
+"""The networks as a PyTorch tutorial would write them. Only the largest shares code with adbench."""
 
 import torch
 from torch import nn
@@ -19,6 +19,32 @@ def cnn3():
             nn.Dropout(0.25),
         ]
     return nn.Sequential(*layers, *head(16384, 128, 64, 4))
+
+
+def arafa_cnn():
+    layers = []
+    for channels, filters, pool in ((3, 32, 3), (32, 64, 2), (64, 128, 2)):
+        layers += [nn.Conv2d(channels, filters, 3, padding=1), nn.ReLU(True), nn.MaxPool2d(pool)]
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(3200, 4))
+
+
+def cnn3d():
+    layers = []
+    for channels, filters in ((1, 8), (8, 16), (16, 32), (32, 64), (64, 128)):
+        layers += [
+            nn.Conv3d(channels, filters, 3, padding=1),
+            nn.BatchNorm3d(filters),
+            nn.ReLU(True),
+            nn.MaxPool3d(2, ceil_mode=True),
+        ]
+    return nn.Sequential(*layers, nn.Dropout(), *head(4608, 1300, 50, 4))
+
+
+def denseinceps115():
+    """adbench's own module, which is plain PyTorch until speed_up has seen it."""
+    from adbench.nets.denseinceps import DenseIncepS115
+
+    return DenseIncepS115(4)
 
 
 class AttentionPool(nn.Module):

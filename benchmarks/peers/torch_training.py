@@ -1,4 +1,4 @@
-"""A plain PyTorch loop, or on a GPU Lightning with workers and bf16. Prints as keras_training does."""
+"""A plain PyTorch loop, or on a GPU a tuned Lightning one. Prints as keras_training does."""
 
 import json
 import sys
@@ -11,6 +11,10 @@ import torch_nets
 from torch.utils.data import DataLoader, TensorDataset
 
 
+def layout(images):
+    return torch.channels_last if images.dim() == 4 else torch.channels_last_3d
+
+
 class Module(lightning.LightningModule):
     def __init__(self, name):
         super().__init__()
@@ -20,8 +24,15 @@ class Module(lightning.LightningModule):
         )
 
     def configure_optimizers(self):
-        kind = torch.optim.SGD if self.name == "frcnn" else torch.optim.Adam
+        kind = torch.optim.SGD if self.name in ("frcnn", "denseinceps115") else torch.optim.Adam
         return kind(self.parameters(), lr=0.001, fused=True)
+
+    def on_after_batch_transfer(self, batch, index):
+        """Grey bytes are the least that workers can send, and a GPU widens them in no time."""
+        images = batch[0] / 255
+        if images.dim() == 4:
+            images = images.expand(-1, 3, -1, -1)
+        return images.contiguous(memory_format=layout(images)), batch[1]
 
     def training_step(self, batch, index=0):
         return self.loss(self.net(batch[0]), batch[1])
@@ -39,19 +50,25 @@ QUIET = {
 }
 
 
-def main(name, arrays, batch_size, epochs, variant):
-    with np.load(arrays) as stored:
-        images = (torch.from_numpy(stored["images"])[:, None] / 255).repeat(1, 3, 1, 1)
-        data = TensorDataset(images, torch.from_numpy(stored["labels"]))
+def train(name, images, labels, batch_size, epochs, variant):
     module = Module(name)
     if variant == "gpu":
+        module.to(memory_format=layout(images))
+        data = TensorDataset(images, labels)
         loader = DataLoader(
-            data, int(batch_size), True, num_workers=8, pin_memory=True, persistent_workers=True
+            data,
+            int(batch_size),
+            True,
+            num_workers=8,
+            pin_memory=True,
+            persistent_workers=True,
+            multiprocessing_context="fork",
         )
         lightning.Trainer(
             max_epochs=int(epochs), devices=1, precision="bf16-mixed", benchmark=True, **QUIET
         ).fit(module, loader)
     else:
+        data = TensorDataset((images / 255).repeat(1, 3, 1, 1), labels)
         optimizer = module.configure_optimizers()
         for _ in range(int(epochs)):
             for batch in DataLoader(data, int(batch_size), True):
@@ -62,12 +79,11 @@ def main(name, arrays, batch_size, epochs, variant):
                 optimizer.step()
             module.on_train_epoch_end()
     parameters = sum(weight.numel() for weight in module.parameters())
-    print(
-        json.dumps(
-            {"parameters": parameters, "speeds": (len(data) / np.diff(module.marks)).tolist()}
-        )
-    )
+    return {"parameters": parameters, "speeds": (len(data) / np.diff(module.marks)).tolist()}
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    name, arrays, *settings = sys.argv[1:]
+    with np.load(arrays) as stored:
+        images, labels = torch.tensor(stored["images"])[:, None], torch.tensor(stored["labels"])
+    print(json.dumps(train(name, images, labels, *settings)))

@@ -6,11 +6,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.linear_model import Ridge
 
 from adbench.config.composition import compose_settings
 from adbench.stages import swarms
-from adbench.stages.selection import NeighbourFitness, Selector
+from adbench.stages.selection import RidgeFitness, Selector
 
 BOUNDED = (30, 200, -5, 5)
 SWARMS = [
@@ -67,26 +67,27 @@ def planted(rows, seed, width=60):
 
 @given(st.integers(0, 99), st.integers(1, 30))
 def test_fitness_equals_a_loop_over_scikit_learn(seed, width):
-    (known, known_labels), (held, held_labels) = (
-        planted(40, seed, width + 6),
-        planted(15, seed + 100, width + 6),
-    )
+    features, labels = planted(45, seed, width + 6)
+    inner_fold, targets = torch.arange(45) // 15, np.eye(3)[labels]
     masks = torch.rand(4, width + 6, generator=torch.Generator().manual_seed(seed)) < 0.6
-    masks[:, 0], masks[0] = True, False
-    expected = [1.0] + [
-        0.99
-        * (
-            1
-            - KNeighborsClassifier(5)
-            .fit(known[:, mask], known_labels)
-            .score(held[:, mask], held_labels)
-        )
-        + 0.01 * mask.float().mean().item()
-        for mask in masks[1:]
-    ]
-    assert NeighbourFitness(known, known_labels, held, held_labels)(
-        masks
-    ).tolist() == pytest.approx(expected, abs=1e-6)
+    masks[0], masks[1] = True, False
+    unit = features.square().sum(1).mean().item()
+
+    def error(mask, penalty):
+        wrong = spread = 0
+        for held in (inner_fold.numpy() == each for each in range(3)):
+            known, new = features.double().numpy()[~held], features.double().numpy()[held]
+            head = Ridge(penalty * unit).fit(known, targets[~held])
+            silenced = np.where(mask, new, known.mean(0))
+            wrong += np.square(head.predict(silenced) - targets[held]).sum()
+            spread += np.square(targets[~held].mean(0) - targets[held]).sum()
+        return wrong / spread
+
+    penalty = min((0.03, 0.3, 3, 30, 300), key=lambda each: error(masks[0], each))
+    expected = [0.99 * error(mask, penalty) + 0.01 * mask.float().mean().item() for mask in masks]
+    assert expected[1] == pytest.approx(0.99)
+    fitness = RidgeFitness.of(features, labels, inner_fold)
+    assert fitness(masks).tolist() == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["cfo", "mgto", "gto"])
@@ -102,7 +103,7 @@ def test_a_selector_beats_random_search_with_as_many_evaluations(name):
     )
     results = []
     for seed in range(5):
-        fitness = NeighbourFitness(*planted(90, seed), *planted(150, seed + 50))
+        fitness = RidgeFitness.of(*planted(240, seed), torch.arange(240) % 5)
         masks = torch.stack([each.select(fitness, seed) for each in (selector, control)])
         results.append([*fitness(masks), masks[0, :6].float().mean() - masks[0, 6:].float().mean()])
     ours, random, preference = np.mean(results, axis=0)
@@ -110,15 +111,28 @@ def test_a_selector_beats_random_search_with_as_many_evaluations(name):
     assert preference > 0.3
 
 
-def test_the_inner_split_averages_scans_keeps_people_whole_and_caps_images():
-    person = torch.arange(500) // 10
-    table = pd.DataFrame({"subject": person, "label": person % 2, "scan": torch.arange(500) // 5})
-    features = torch.stack([person, torch.arange(500) % 5], 1).float()
-    selector = compose_settings("selector=cfo").selector.build()
-    for by_scan, total in ((True, 100), (False, 300)):
-        fitness = selector.fitness(features, person % 2, table, by_scan, 0)
-        assert len(fitness.known) + len(fitness.held_out) == total
-        assert len(fitness.held_out[:, 0].unique()) == 10
-        assert not torch.isin(fitness.held_out[:, 0], fitness.known[:, 0]).any()
-        assert torch.equal(fitness.known[:, 0].long() % 2, fitness.known_labels)
-        assert (fitness.known[:, 1] == 2).all() == by_scan
+def test_mgto_among_many_weak_features_costs_a_head_little():
+    """A fitness that small masks can win by luck keeps a few features, and loses the rest's evidence."""
+    generator, labels = torch.Generator().manual_seed(0), torch.arange(2300) % 2
+    features = torch.randn(2300, 600, generator=generator) + 0.1 * labels[:, None]
+    selector = compose_settings("selector=mgto", "selector.swarm.population=30").selector.build()
+    mask = selector.select(
+        selector.fitness(features[:300], labels[:300], pd.Series(range(300)), 0), 0
+    )
+
+    def accuracy(kept):
+        head = Ridge(3000).fit(features[:300, kept], labels[:300])
+        return np.mean((head.predict(features[300:, kept]) > 0.5) == labels[300:].numpy())
+
+    assert accuracy(mask) > accuracy(slice(None)) - 0.06
+
+
+def test_the_fitness_holds_people_out_whole_and_caps_images():
+    """Only who someone is tells their class, so nothing can be learnt about another person."""
+    person = torch.arange(2000) // 40
+    features, labels = torch.eye(50)[person], person % 2
+    selector, everything = compose_settings("selector=cfo").selector.build(), torch.ones(1, 50) > 0
+    by_person = selector.fitness(features, labels, pd.Series(person), 0)
+    assert by_person(everything) > 0.95
+    assert selector.fitness(features, labels, pd.Series(range(2000)), 0)(everything) < 0.05
+    assert len(by_person.targets) == selector.most_images

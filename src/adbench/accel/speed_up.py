@@ -1,7 +1,5 @@
 """The one step that turns a plain network into a fast one."""
 
-from typing import TypeVar
-
 import torch
 from torch import nn
 
@@ -18,7 +16,6 @@ from adbench.nets.layers import ConvBlock
 from adbench.nets.monai_nets import MonaiNet
 from adbench.nets.pretrained import TimmNet, TorchvisionNet
 
-Net = TypeVar("Net", bound=nn.Module)
 #: From a layer's class to the class that computes the same faster.
 Swaps = dict[type[nn.Module], type[nn.Module]]
 
@@ -45,7 +42,7 @@ _GEOMETRIES: dict[type[nn.Module], list[object]] = {
 }
 
 
-def speed_up(module: Net) -> Net:
+def speed_up[Net: nn.Module](module: Net) -> Net:
     """Make adbench's networks faster, in place, wherever they lie in ``module``.
 
     Parameters, state-dict keys, outputs and gradients stay the same, up to rounding and dropout's

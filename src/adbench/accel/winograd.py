@@ -120,7 +120,7 @@ class _Winograd(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        """The images' gradient is a convolution by the flipped filters, whose tiles serve the weight's too."""
+        """The images' gradient is a convolution by the flipped filters. Its tiles serve the weight's too."""
         (images, weight), gradient = ctx.saved_tensors, gradient.contiguous()
         scheme, (filters, channels) = _SCHEMES[images.dtype], weight.shape[:2]
         wants_images, wants_weight, wants_bias, _ = ctx.needs_input_grad

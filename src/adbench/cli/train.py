@@ -4,11 +4,13 @@ import gc
 import os
 import sys
 import traceback
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from hydra import version
 from hydra._internal.utils import _run_hydra, get_args_parser
@@ -28,7 +30,9 @@ from adbench.errors import UNEXPECTED, AdbenchError, explained
 def launch(arguments: list[str]) -> int:
     sweep = may_sweep(arguments)
     arguments = for_a_sweep(arguments) if sweep else arguments
-    parser = get_args_parser()
+    # argparse now formats each help text as it is added, and one of Hydra 1.3's is no string.
+    with patch.object(ArgumentParser, "_check_help", create=True):
+        parser = get_args_parser()
     given = parser.parse_intermixed_args([for_hydra(argument, sweep) for argument in arguments])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing and exiting 1
     # Read when torch loads. Huge pages make the first touch of a large tensor far cheaper.

@@ -5,7 +5,7 @@ from typing import Any
 from adbench.config.own_code import own_targets
 from adbench.config.settings import PLACES, Settings
 
-_WHERE_AND_WHO = ("run_dir", "results_dir", "logger", "fold")
+_WHERE_AND_WHO = ("run_dir", "results_dir", "logger", "fold", "speed")
 _AFTER_THE_FIT = ("name", "usual_stages", "xai", "covariates", "prevalence")
 _TRAINER_OUTPUT = ("enable_", "logger", "log_every_n_steps", "profiler", "default_root_dir")
 _OF_EPOCHS = ("optimizer", "scheduler", "loss")

@@ -138,6 +138,14 @@ class TrainerArguments(Section):
         return instantiate(self.plain(), {})
 
 
+class Speed(Section):
+    """How the work is carried out. None of it changes what is fitted, beyond rounding and random draws."""
+
+    folds_at_once: Count | Literal["auto"] = "auto"
+    cuda_graph: bool | Literal["auto"] = "auto"
+    compile: bool | Literal["auto"] = "auto"
+
+
 class Problem(Section):
     """What is predicted from which data, who is tested, and how the predictions are scored."""
 
@@ -187,6 +195,7 @@ class Settings(Scored):
     search: Search | None
     trainer: TrainerArguments
     recipe: Recipe
+    speed: Speed = Speed()
 
     xai: Explanations
     logger: Component | None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -24,11 +24,8 @@ THUMBNAIL_SIZE = 128  # at which pictures are first checked, and compared with e
 _DECODER_VERSION = 3  # raise it when the same file would decode to other pixels
 _MOST_THREADS = 8  # each may hold a whole volume
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result],
     items: Sequence[Item],
     title: str,

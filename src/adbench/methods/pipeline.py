@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from adbench.data.batches.datamodule import FoldDataModule
+from adbench.data.cohort import person_column
 from adbench.errors import InputError
 from adbench.methods.base import DataSized, Frozen, Method
 from adbench.methods.classifier import Classifier
@@ -137,9 +138,9 @@ class Pipeline(Method, DataSized):
         selector, seed = self.selector, derive_seed("selection", training.seed)
         if selector is None:
             return torch.arange(features.shape[1])
-        fitness = selector.fitness(
-            features, data.train.labels, data.train.table, training.by_subject, seed
-        )
+        table = data.train.table
+        units = table[person_column(table) if training.by_subject else "row"]
+        fitness = selector.fitness(features, data.train.labels, units, seed)
 
         def search() -> Stage:
             mask = selector.select(
@@ -147,9 +148,7 @@ class Pipeline(Method, DataSized):
             )
             return {"kept": mask.nonzero()[:, 0]}, None
 
-        problem = tensor_digest(
-            fitness.known, fitness.known_labels, fitness.held_out, fitness.held_out_labels
-        )
+        problem = tensor_digest(fitness.contributions, fitness.targets)
         return reuse.stage("selections", (repr(selector), problem, seed), search)[0]["kept"]
 
 

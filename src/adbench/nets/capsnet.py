@@ -4,7 +4,6 @@ Their scores are the logarithms of the class capsules' lengths, so softmax divid
 """
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 TYPES = DIMENSIONS = 8
@@ -18,7 +17,7 @@ def squash(vectors: Tensor) -> Tensor:
 
 def margin_loss(lengths: Tensor, labels: Tensor) -> Tensor:
     """The mean margin loss of (N, classes) capsule lengths, for (N,) labels."""
-    present = F.one_hot(labels, lengths.shape[1]).bool()
+    present = labels[:, None] == torch.arange(lengths.shape[1], device=labels.device)
     return (
         torch.where(present, (0.9 - lengths).relu().square(), 0.5 * (lengths - 0.1).relu().square())
         .sum(1)

@@ -75,6 +75,7 @@ class Plan:
             device=device,
             progress=progress,
             devices=self.trainer.num_devices,
+            speed=self.settings.speed,
             key=fingerprint(sections, self.code_digests, self.trainer.precision, device.type, seed),
         )
 

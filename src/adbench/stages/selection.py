@@ -1,4 +1,4 @@
-"""Wrapper feature selection: a swarm looks for the mask under which k-NN errs least."""
+"""Wrapper feature selection: a swarm looks for the mask under which a ridge head errs least on other rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,42 +7,72 @@ import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+from sklearn.linear_model import ridge_regression
 from torch import Tensor
 
-from adbench.data.cohort import person_column, scan_numbers
-from adbench.data.splitting.splits import inner_split
+from adbench.errors import InputError
 from adbench.stages.swarms import Swarm
 
-_VALUES_AT_ONCE = 1 << 22
+_INNER_FOLDS = 5
+_PENALTIES = (0.03, 0.3, 3, 30, 300)  # in units of a row's mean squared length
+_SIZE_WEIGHT = 0.01
 
 
 @dataclass(frozen=True)
-class NeighbourFitness:
-    """``0.99 × error + 0.01 × share kept``, of k-NN from known rows to held-out ones."""
+class RidgeFitness:
+    """``0.99 × error + 0.01 × share kept``. The error is a ridge head's, squared and cross-validated.
 
-    known: Tensor
-    known_labels: Tensor
-    held_out: Tensor
-    held_out_labels: Tensor
-    neighbours: int = 5
+    The heads are fitted once, on all features, and a mask silences some of their inputs. So keeping none
+    has an error of 1, and no small mask can win by luck, as it does when each gets a fit of its own.
+    """
+
+    contributions: Tensor  # (features, held-out scores)
+    targets: Tensor  # for those scores
+
+    @classmethod
+    def of(cls, features: Tensor, labels: Tensor, inner_fold: Tensor) -> "RidgeFitness":
+        features = features / features.square().sum(1).mean().sqrt().clamp_min(1e-12)
+        targets = F.one_hot(labels.unique(return_inverse=True)[1]).float()
+        targets = targets @ _contrasts(targets.shape[1])
+        fits = [_fit_without(features, targets, inner_fold == each) for each in inner_fold.unique()]
+        errors = sum(
+            (values @ slopes.mT - wanted).square().sum((1, 2)) for values, slopes, wanted in fits
+        )
+        best = torch.as_tensor(errors).argmin()
+        return cls(
+            torch.cat(
+                [(values[:, None] * slopes[best]).flatten(0, 1) for values, slopes, _ in fits]
+            ).T,
+            torch.cat([wanted.flatten() for *_, wanted in fits]),
+        )
 
     def __call__(self, masks: Tensor) -> Tensor:
         """One value for each row of a boolean (masks, features) tensor."""
-        weights = masks.float()
-        lengths = weights @ self.known.square().T
-        votes = F.one_hot(self.known_labels)
-        count = min(self.neighbours, len(self.known))
-        chunk = max(1, _VALUES_AT_ONCE // self.held_out.numel())
-        errors = []
-        for some, their_lengths in zip(weights.split(chunk), lengths.split(chunk), strict=True):
-            # The squared distance, less the held-out row's own length, which ranks nothing.
-            distances = their_lengths[:, None] - 2 * (
-                (some[:, None] * self.held_out) @ self.known.T
-            )
-            predicted = votes[distances.topk(count, largest=False).indices].sum(2).argmax(2)
-            errors.append((predicted != self.held_out_labels).float().mean(1))
-        kept = weights.mean(1)
-        return torch.where(kept > 0, 0.99 * torch.cat(errors) + 0.01 * kept, 1.0)
+        kept = masks.float()
+        errors = (kept @ self.contributions - self.targets).square().sum(1)
+        errors /= self.targets.square().sum().clamp_min(1e-12)
+        return (1 - _SIZE_WEIGHT) * errors + _SIZE_WEIGHT * kept.mean(1)
+
+
+def _contrasts(classes: int) -> Tensor:
+    """(classes, classes - 1). Centred indicators add up to 0, so one column fewer holds them whole."""
+    return torch.linalg.eigh(torch.eye(classes) - 1 / classes).eigenvectors[:, 1:]
+
+
+def _fit_without(features: Tensor, targets: Tensor, held: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The held rows' features, the others' slopes (penalties, targets, features), the held targets."""
+    features, targets = (each - each[~held].mean(0) for each in (features, targets))
+    slopes = ridge_regression(
+        features[~held].numpy(),
+        targets[~held].repeat(1, len(_PENALTIES)).numpy(),
+        np.repeat(np.float32(_PENALTIES), targets.shape[1]),
+        solver="cholesky",
+    )
+    return (
+        features[held],
+        torch.from_numpy(slopes).unflatten(0, (len(_PENALTIES), -1)),
+        targets[held],
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +81,7 @@ class Selector:
 
     swarm: Swarm
     threshold: float
-    most_images: int = 300
+    most_images: int = 1024
 
     def __post_init__(self) -> None:
         if not self.swarm.low < self.threshold < self.swarm.high:
@@ -59,12 +89,12 @@ class Selector:
 
     def select(
         self,
-        fitness: NeighbourFitness,
+        fitness: RidgeFitness,
         seed: int,
         progress: Callable[[float], None] = lambda share: None,
     ) -> Tensor:
         search = self.swarm.search(
-            lambda positions: fitness(positions > self.threshold), fitness.known.shape[1], seed
+            lambda positions: fitness(positions > self.threshold), len(fitness.contributions), seed
         )
         for iteration, members in enumerate(search, start=1):
             best = members.best
@@ -72,24 +102,14 @@ class Selector:
         return (best > self.threshold) | (best == best.max())  # never empty
 
     def fitness(
-        self, features: Tensor, labels: Tensor, table: pd.DataFrame, by_subject: bool, seed: int
-    ) -> NeighbourFitness:
-        """One fixed split of the training rows, cut down to each scan's mean or to a sample.
-
-        On every slice, the 40,000 evaluations of MGTO would cost about 4 PFLOP a fold.
-        """
-        if by_subject:
-            scan = torch.from_numpy(scan_numbers(table))
-            totals = features.new_zeros(int(scan.max()) + 1, features.shape[1]).index_add_(
-                0, scan, features
-            )
-            rows, features = (
-                np.unique(scan, return_index=True)[1],
-                totals / scan.bincount()[:, None],
-            )
-        else:
-            rows = np.random.default_rng(seed).permutation(len(table))[: self.most_images]
-            features = features[rows]
-        held = torch.from_numpy(inner_split(table.iloc[rows], person_column(table), seed))
-        labels = labels[rows]
-        return NeighbourFitness(features[~held], labels[~held], features[held], labels[held])
+        self, features: Tensor, labels: Tensor, units: pd.Series, seed: int
+    ) -> RidgeFitness:
+        """From a sample of the training rows. Those of one unit, such as a person, are held out together."""
+        rng = np.random.default_rng(seed)
+        rows = rng.permutation(len(labels))
+        # Each class's first row comes first, so that the sample lacks none.
+        rows = rows[pd.Series(labels[rows]).duplicated().argsort(kind="stable")][: self.most_images]
+        unit, names = pd.factorize(units.iloc[rows])
+        if len(names) < 2:
+            raise InputError("Selecting features needs at least two people on the training side.")
+        return RidgeFitness.of(features[rows], labels[rows], torch.from_numpy(unit % _INNER_FOLDS))

@@ -23,7 +23,9 @@ def evaluating(
 
     @torch.no_grad()
     def call(images: Tensor) -> Tensor:
-        values = module(images.to(device)).cpu()
+        # By default, a GPU's convolutions keep only 10 bits of each value.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            values = module(images.to(device)).cpu()
         if not values.isfinite().all():
             raise DivergedError("the fitted model's scores are not finite")
         return values

@@ -1,5 +1,6 @@
 """Random flips and affine warps, applied to a whole batch on its device."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -42,9 +43,7 @@ class Augment:
             return self(images[:, 0], draws)[:, None]
         if draws is None:
             draws = torch.rand(len(images), self.DRAWS, device=images.device)
-        flips = (draws[:, :2] < 0.5) & draws.new_tensor(
-            [self.horizontal_flip, self.vertical_flip]
-        ).bool()
+        flips = _by_column(draws[:, :2] < 0.5, (self.horizontal_flip, self.vertical_flip))
         if self.rotation or self.shear or self.zoom or self.shift:
             return self._warp(images, draws[:, 2:] * 2 - 1, flips)
         for axis, chosen in zip((3, 2), flips.T, strict=True):
@@ -101,11 +100,17 @@ class VolumeAugment(Augment):
         turn, zoom, shift = (draws[:, 1:] * 2 - 1).split(3, dim=1)
         zoom = 1 + zoom * self.zoom
         zoom[:, 0] *= torch.where(flips, -1, 1)
-        shifts = shift * self.shift * shift.new_tensor(images.shape[:1:-1])
+        shifts = _by_column(shift * self.shift, images.shape[:1:-1])
         warp = _warp_by_kernel if images.is_cpu else _warp_by_torch
         with torch.autocast(images.device.type, enabled=False):  # too coarse for coordinates
             matrices = _rotations(torch.deg2rad(turn * self.rotation)) * zoom[:, None]
             return warp(images, matrices, shifts)
+
+
+def _by_column(values: Tensor, factors: Sequence[float]) -> Tensor:
+    """Each column times its factor. Sent to a GPU as a tensor, the factors would make it wait."""
+    columns = zip(values.unbind(-1), factors, strict=True)
+    return torch.stack([column * factor for column, factor in columns], -1)
 
 
 def _rotations(angles: Tensor) -> Tensor:
@@ -119,9 +124,14 @@ def _rotations(angles: Tensor) -> Tensor:
 
 def _warp_by_torch(volumes: Tensor, matrices: Tensor, shifts: Tensor) -> Tensor:
     """Each voxel takes the value at ``matrix @ place + shift``, in voxels from the centre."""
-    radii = matrices.new_tensor(volumes.shape[:1:-1]) / 2  # the grid spans 2 along every side
-    affine = torch.cat([matrices * radii, shifts[:, :, None]], 2) / radii[:, None]
-    grid = F.affine_grid(affine, list(volumes.shape), align_corners=False)
+    sides = volumes.shape[:1:-1]
+    to_grid = [2 / side for side in sides]  # which spans 2 along every side
+    grid = _by_column(shifts, to_grid)[:, None, None, None]
+    for axis, (side, step) in enumerate(
+        zip(sides, _by_column(matrices.mT, to_grid).unbind(1), strict=True)
+    ):
+        places = torch.arange(side, device=volumes.device) - (side - 1) / 2
+        grid = grid + step[:, None, None, None] * places.view(-1, *[1] * (axis + 1))
     return F.grid_sample(volumes, grid, padding_mode="border", align_corners=False)
 
 

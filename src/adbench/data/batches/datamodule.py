@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.data import BatchSampler, DataLoader, RandomSampler, Sampler, SequentialSampler
 
 from adbench.data.batches.augment import Augment
+from adbench.data.batches.resident import Resident, nearest_to
 from adbench.data.batches.samples import Samples, to_unit
 
 
@@ -104,14 +105,20 @@ class FoldDataModule(LightningDataModule):
         # Batch normalisation cannot train on a last batch of one.
         too_few = len(self.train) % self.batch_size < 2 * devices
         batches = SharedBatches(BatchSampler(order, self.batch_size, too_few), rank, devices)
+        samples = self._nearby(self.train)
         if getattr(self.trainer, "overfit_batches", 0):  # the same batches in every epoch
-            return _loader(list(batches), collate_fn=self.train.__getitem__)
-        return _loader(self.train, sampler=batches)
+            return _loader(list(batches), collate_fn=samples.__getitem__)
+        return _loader(samples, sampler=batches)
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
         """Every device sees all the rows, so none is counted twice to even out the shares."""
+        if not len(self.val):
+            return []
         batches = BatchSampler(SequentialSampler(self.val), self.batch_size, False)
-        return _loader(list(batches), collate_fn=self.val.__getitem__) if len(self.val) else []
+        return _loader(list(batches), collate_fn=self._nearby(self.val).__getitem__)
+
+    def _nearby(self, samples: Samples) -> Samples | Resident:
+        return nearest_to(self.trainer.strategy.root_device, samples) if self.trainer else samples
 
     def on_after_batch_transfer(
         self, batch: tuple[Tensor, Tensor], dataloader_idx: int

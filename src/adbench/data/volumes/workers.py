@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import psutil
@@ -17,8 +17,6 @@ _WORKER_BYTES = 2 * 10**9
 _IDLE_SECONDS = 10  # after which a worker exits, so that training gets its memory
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
-
-Result = TypeVar("Result")
 
 
 def worker_count() -> int:
@@ -50,7 +48,7 @@ class Workers:
         self.count = count
         self._here, self._starting = threading.Lock(), threading.Lock()
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         if self._here.acquire(blocking=self.count == 1):
             try:
                 return function(*arguments)
