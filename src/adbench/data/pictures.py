@@ -44,8 +44,25 @@ def in_parallel[Item, Result](
         pool.shutdown(cancel_futures=True)
 
 
+class MapsItsFiles:
+    """Another process maps the cache's files itself, instead of being sent a copy of their bytes."""
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        files = {
+            name: (value.filename, value.shape)
+            for name, value in vars(self).items()
+            if isinstance(value, np.memmap) and value.filename
+        }
+        return vars(self) | dict.fromkeys(files), files
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        vars(self).update(state[0])
+        for name, (path, shape) in state[1].items():
+            vars(self)[name] = np.memmap(path, np.uint8, "r", shape=shape)
+
+
 @dataclass(frozen=True)
-class Pixels:
+class Pixels(MapsItsFiles):
     """``distinct[position[i]]`` is the picture, or the volume, of manifest row ``i``.
 
     ``key`` changes whenever a value in ``distinct`` could.

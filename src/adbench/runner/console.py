@@ -18,7 +18,7 @@ class RunProgress:
     """One bar for the whole run. A log file gets an update only every half minute."""
 
     def __init__(self, folds: list[int]) -> None:
-        self._folds = folds
+        self._shares = dict.fromkeys(folds, 0.0)
         self._bar = tqdm(
             total=len(folds),
             bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left",
@@ -37,8 +37,11 @@ class RunProgress:
 
     def hook(self, fold: int) -> ProgressHook:
         def advance(share: float, words: str) -> None:
-            self._bar.set_description_str(f"fold {fold}, {words}", refresh=False)
-            self._bar.update(self._folds.index(fold) + min(share, 1) - self._bar.n)
+            self._shares[fold] = min(share, 1)
+            under_way = [each for each, done in self._shares.items() if 0 < done < 1]
+            if fold == min(under_way, default=fold):  # or the words would flicker
+                self._bar.set_description_str(f"fold {fold}, {words}", refresh=False)
+            self._bar.update(sum(self._shares.values()) - self._bar.n)
 
         return advance
 

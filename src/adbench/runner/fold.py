@@ -12,6 +12,7 @@ import torch
 
 from adbench.config.own_code import own_targets
 from adbench.data.splitting.splits import TEST, VAL
+from adbench.errors import DivergedError
 from adbench.inference.familiarity import describe_training
 from adbench.inference.loading import pattern_scores
 from adbench.methods.base import Method
@@ -23,6 +24,18 @@ from adbench.store.tensors import save_tensors
 from adbench.training.cost import measure_model
 from adbench.training.fit import ProgressHook
 from adbench.training.scores import PREDICT_BATCH, evaluating, to_probabilities
+
+
+def run_fold_if_free(
+    plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook, wait: bool = False
+) -> None:
+    """Unless the fold is done, or another process is at it and this one is not to wait."""
+    with folder.claim_fold(fold, wait) as claimed:
+        if claimed and not folder.fold_intact(fold):
+            try:
+                run_fold(plan, fold, folder, progress)
+            except DivergedError as error:
+                raise DivergedError(f"in fold {fold}, {error}") from error
 
 
 def run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -> None:
@@ -59,6 +72,7 @@ def run_fold(plan: Plan, fold: int, folder: RunFolder, progress: ProgressHook) -
     fit: dict[str, Any] = asdict(record) | {
         "tuned": trials[0]["settings"] if trials else {},
         "trials": trials,
+        "threads": torch.get_num_threads(),
         "sample_shape": list(data.train[:1][0].shape[1:]),
     }
     del fit["validation_scores"]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 import torch
-from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from adbench.config.identity import fit_settings
@@ -24,7 +23,7 @@ from adbench.runner.preparation import prepare_data
 from adbench.store.files import derive_seed, fingerprint
 from adbench.store.run_folder import folder_name
 from adbench.store.versions import fitting_code
-from adbench.training.fit import ProgressHook, Training
+from adbench.training.fit import Machine, ProgressHook, Training
 from adbench.training.loop import make_trainer
 
 
@@ -36,7 +35,7 @@ def fold_seed(seed: int, fold: int) -> int:
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
-    trainer: Trainer  # unused for training; it tells the device and precision
+    machine: Machine
     cohort: Cohort
     folds: Folds
     code: list[SourceFile]  # the user's own
@@ -62,7 +61,7 @@ class Plan:
         )
 
     def training(self, seed: int, progress: ProgressHook) -> Training:
-        device, protocol = self.trainer.strategy.root_device, self.settings.protocol
+        device, protocol = self.machine.device, self.settings.protocol
         fitting = fit_settings(self.settings)
         sections = [fitting[key] for key in ("trainer", "optimizer", "scheduler", "loss")]
         sections += [protocol.by_subject, protocol.calibrate, protocol.patience]
@@ -74,9 +73,9 @@ class Plan:
             patience=protocol.patience,
             device=device,
             progress=progress,
-            devices=self.trainer.num_devices,
+            devices=self.machine.devices,
             speed=self.settings.speed,
-            key=fingerprint(sections, self.code_digests, self.trainer.precision, device.type, seed),
+            key=fingerprint(sections, self.code_digests, self.machine.precision, device.type, seed),
         )
 
     def new_method(self) -> Method:
@@ -108,7 +107,7 @@ def make_plan(settings: Settings) -> Plan:
             f"augment={settings.choices['augment']} cannot be applied to a {settings.input.kind}, "
             "which is what this model takes."
         )
-    trainer = _checked_trainer(settings)
+    machine = _checked_machine(settings)
     settings.xai.build()
     settings.slicing.build()
     if settings.logger:
@@ -128,7 +127,7 @@ def make_plan(settings: Settings) -> Plan:
     _check_stages(settings, augments_batches=bool(augment) and not splits["copy"].any())
     pixels = pixels_for(settings.input, cohort.pictures, cohort.manifest)
     folds = Folds(splits, cohort.classes, settings.input, pixels, augment, settings.split_seed)
-    return Plan(settings, trainer, cohort, folds, code)
+    return Plan(settings, machine, cohort, folds, code)
 
 
 def _check_folds(splits: pd.DataFrame, settings: Settings) -> None:
@@ -168,7 +167,7 @@ def _check_stages(settings: Settings, augments_batches: bool) -> None:
         )
 
 
-def _checked_trainer(settings: Settings) -> Trainer:
+def _checked_machine(settings: Settings) -> Machine:
     try:
         optimizer = settings.optimizer.build()([torch.zeros(1, requires_grad=True)])
         if settings.scheduler:
@@ -183,4 +182,4 @@ def _checked_trainer(settings: Settings) -> Trainer:
         raise InputError(
             "batch_size is shared between the devices, and each needs at least two samples."
         )
-    return trainer
+    return Machine(trainer.strategy.root_device, trainer.num_devices, str(trainer.precision))

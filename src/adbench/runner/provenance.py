@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Trainer
 
 from adbench.data.cohort import Cohort, subject_labels
 from adbench.store.versions import FIT_VERSION, fitting_code
+from adbench.training.fit import Machine
 
 _PACKAGES = (
     "adbench",
@@ -28,9 +28,9 @@ _PACKAGES = (
 
 
 def provenance(
-    identity: str, command: list[str], cohort: Cohort, trainer: Trainer
+    identity: str, command: list[str], cohort: Cohort, machine: Machine
 ) -> dict[str, Any]:
-    device = trainer.strategy.root_device
+    device = machine.device
     return {
         "identity": identity,
         "command": shlex.join(command),
@@ -47,7 +47,7 @@ def provenance(
             "cpus": os.cpu_count(),
             "threads": torch.get_num_threads(),
         },
-        "precision": trainer.precision,
+        "precision": machine.precision,
         "data": _describe(cohort),
     }
 

@@ -20,9 +20,10 @@ from adbench.methods.base import Method
 from adbench.report.people import misjudged_pictures
 from adbench.report.quality import worst_scans
 from adbench.runner.console import RunProgress, opening_lines
-from adbench.runner.fold import run_fold
+from adbench.runner.fold import run_fold_if_free
 from adbench.runner.plan import Plan, make_plan
 from adbench.runner.provenance import provenance
+from adbench.runner.side_by_side import folds_at_once, run_side_by_side
 from adbench.runner.tuning import search_space
 from adbench.store.files import atomic
 from adbench.store.run_folder import RunFolder
@@ -45,6 +46,7 @@ def run(
     _check_covariates(plan)
     explain = _checked_method(plan).reads_images and bool(settings.xai.methods)
     explain &= settings.protocol.name != "final"  # the cases are test images
+    at_once = folds_at_once(plan)
     folder, identity = (
         RunFolder.placed(settings.run_dir, settings.results_dir, plan.folder_name()),
         plan.identity(),
@@ -63,7 +65,7 @@ def run(
         _record_plan(plan, folder, list(command))
     say(opening_lines(folder))
     try:
-        _run_folds(plan, folder, say)
+        _run_folds(plan, at_once, folder, say)
         with folder.claim(identity):
             if not folder.finished and all(map(folder.fold_intact, plan.fold_numbers)):
                 _finish(plan, folder)
@@ -117,7 +119,7 @@ def _checked_method(plan: Plan) -> Method:
 
 
 def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
-    facts = provenance(plan.identity(), command, plan.cohort, plan.trainer)
+    facts = provenance(plan.identity(), command, plan.cohort, plan.machine)
     folder.write_json(
         "provenance.json", facts | {"code": plan.code_digests, "code_covers": "imported"}
     )
@@ -139,21 +141,20 @@ def _record_plan(plan: Plan, folder: RunFolder, command: list[str]) -> None:
     folder.set_status("running")
 
 
-def _run_folds(plan: Plan, folder: RunFolder, say: Callable[[str], object]) -> None:
+def _run_folds(plan: Plan, at_once: int, folder: RunFolder, say: Callable[[str], object]) -> None:
     """First the folds that nobody is working on. Then wait for the others, and do any that were abandoned."""
     wanted = plan.fold_numbers if plan.settings.fold is None else [plan.settings.fold]
     missing = [fold for fold in wanted if not folder.fold_intact(fold)]
     with RunProgress(missing) as progress:
-        for waiting in (False, True):
-            for fold in (fold for fold in missing if not folder.fold_finished(fold) or not waiting):
-                if waiting:
-                    say(f"Waiting for the process that is working on fold {fold}.")
-                with folder.claim_fold(fold, waiting) as claimed:
-                    if claimed and not folder.fold_intact(fold):
-                        try:
-                            run_fold(plan, fold, folder, progress.hook(fold))
-                        except DivergedError as error:
-                            raise DivergedError(f"in fold {fold}, {error}") from error
+        if at_once > 1 and missing:
+            say(f"{at_once} folds train side by side.")
+            run_side_by_side(plan, missing, at_once, folder, progress.hook)
+        else:
+            for fold in missing:
+                run_fold_if_free(plan, fold, folder, progress.hook(fold))
+        for fold in (fold for fold in missing if not folder.fold_finished(fold)):
+            say(f"Waiting for the process that is working on fold {fold}.")
+            run_fold_if_free(plan, fold, folder, progress.hook(fold), wait=True)
 
 
 def _finish(plan: Plan, folder: RunFolder) -> None:
@@ -190,7 +191,7 @@ def _explain(plan: Plan, folder: RunFolder, say: Callable[[str], object]) -> Non
     try:
         from adbench.runner.explanation import explain_run  # its libraries take seconds to load
 
-        device = plan.trainer.strategy.root_device
+        device = plan.machine.device
         explain_run(folder, plan.settings, plan.cohort, device, trusted=True)
         _report(folder, current_metrics(folder))
     except Exception as error:

@@ -77,7 +77,7 @@ def upgrade_metrics(metrics: Content) -> Content:
 
 
 def upgrade_fit(fit: Content) -> Content:
-    return {"procedure": "", "test_pattern_scores": None} | fit
+    return {"procedure": "", "threads": None, "test_pattern_scores": None} | fit
 
 
 def upgrade_explanations(explanations: Content) -> Content:

@@ -33,3 +33,23 @@ def measure_model(
         "inference_seconds_per_image": seconds / len(images),
         "flops": counter.get_total_flops(),
     }
+
+
+def activation_bytes(network: nn.Module, samples: Tensor) -> int:
+    """What the backward pass keeps of one such sample. In evaluation mode, asking changes nothing."""
+    modes, kept = {layer: layer.training for layer in network.modules()}, {}
+
+    def note(tensor: Tensor) -> None:
+        kept[tensor.data_ptr()] = tensor
+
+    def total(count: int) -> int:
+        with plain_formulas(), torch.autograd.graph.saved_tensors_hooks(note, lambda _: _):
+            network.eval()(torch.cat([samples[:1]] * count))
+        sizes = [tensor.nbytes for tensor in kept.values()]
+        kept.clear()
+        return sum(sizes)
+
+    each = total(2) - total(1)  # which leaves out the weights
+    for layer, mode in modes.items():
+        layer.training = mode
+    return each

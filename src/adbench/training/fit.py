@@ -17,6 +17,15 @@ def no_progress(share: float, words: str) -> None:
 
 
 @dataclass(frozen=True)
+class Machine:
+    """What the Trainer's arguments come to here."""
+
+    device: torch.device
+    devices: int
+    precision: str
+
+
+@dataclass(frozen=True)
 class Training:
     """How a fold is fitted. ``key`` changes whenever a setting that affects training does."""
 

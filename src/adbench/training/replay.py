@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader
 from adbench.data.batches.datamodule import FoldDataModule
 from adbench.data.batches.samples import to_unit
 from adbench.optim.gfsgd import GFSGD
+from adbench.training.cost import activation_bytes
 from adbench.training.cuda_graph import RecordedStep, Step, say_fallback
 from adbench.training.fit import Training
 
@@ -124,8 +125,8 @@ class Replay(SingleDeviceStrategy):
         for group in self.optimizers[0].param_groups:
             if "capturable" in group:
                 group["capturable"] = True
-        one, two = (self._activation_bytes(torch.cat([samples[:1]] * count)) for count in (1, 2))
-        activations = (two - one) * self._data.batch_size
+        with self._autocast():
+            activations = activation_bytes(self._module, to_unit(samples)) * self._data.batch_size
         steps = self._steps_an_epoch * self._module.trainer.max_epochs
         is_long = activations * steps >= _COMPILED_FROM
         compiles = is_long if self._compiles == "auto" else self._compiles
@@ -135,21 +136,6 @@ class Replay(SingleDeviceStrategy):
             else self._scores_and_loss
         )
         self._records = activations < _MOST_MEMORY * torch.cuda.mem_get_info(self.root_device)[1]
-
-    def _activation_bytes(self, samples: Tensor) -> int:
-        """What the backward pass would need. In evaluation mode, asking changes nothing."""
-        modes, kept = {layer: layer.training for layer in self._module.modules()}, {}
-
-        def note(tensor: Tensor) -> None:
-            kept[tensor.data_ptr()] = tensor
-
-        with torch.autograd.graph.saved_tensors_hooks(note, lambda _: _), self._autocast():
-            self._module.eval()(to_unit(samples))
-        for layer, mode in modes.items():
-            layer.training = mode
-        total = sum(tensor.nbytes for tensor in kept.values())
-        kept.clear()  # they refer to the hook, and it to them
-        return total
 
     def _step_for_whole_batches(self) -> Step:
         """A recording holds the learning rate as it was, so a schedule needs a new one."""

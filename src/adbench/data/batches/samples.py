@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor
 
 from adbench.config.settings import Input
-from adbench.data.pictures import Pictures, Pixels
+from adbench.data.pictures import MapsItsFiles, Pictures, Pixels
 from adbench.data.stacks import in_order
 from adbench.store.files import fingerprint
 
@@ -34,7 +33,7 @@ def pixels_for(input: Input, pictures: Pictures, rows: pd.DataFrame) -> Pixels:
 
 
 @dataclass(frozen=True)
-class Samples:
+class Samples(MapsItsFiles):
     """Slices (1, H, W) or volumes (1, D, H, W), gathered from the cache as they are asked for.
 
     ``table`` has a manifest row for each sample, and ``labels`` their class numbers. A sample may
@@ -65,16 +64,6 @@ class Samples:
         if len(self._copies):
             images[copies >= 0] = self._copies[copies[copies >= 0]]
         return images
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker process maps the cache's file itself, instead of being sent a copy."""
-        mapped = isinstance(self._cache, np.memmap) and self._cache.filename
-        return vars(self) | ({"_cache": (mapped, self._cache.shape)} if mapped else {})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if isinstance(cache := state["_cache"], tuple):
-            cache = np.memmap(cache[0], np.uint8, "r", shape=cache[1])
-        vars(self).update(state, _cache=cache)
 
     @property
     def images(self) -> "Samples":

@@ -21,8 +21,11 @@ _OWN_GROUPS = Path("/proc/self/cgroup")
 
 def worker_count() -> int:
     """As many as the CPUs and the memory that this process may use allow."""
-    memory = min([psutil.virtual_memory().available, *_memory_limits()])
-    return max(min(joblib.cpu_count(), memory // _WORKER_BYTES), 1)
+    return max(min(joblib.cpu_count(), free_memory() // _WORKER_BYTES), 1)
+
+
+def free_memory() -> int:
+    return min([psutil.virtual_memory().available, *_memory_limits()])
 
 
 def _memory_limits() -> list[int]:
