@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from adbench.cli import options
+from adbench.cli.start_up import without_collecting
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,13 +35,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(given: Namespace) -> int:
-    from adbench.inference.prediction import predict
-    from adbench.inference.prediction_files import (
-        require_free,
-        write_explanations,
-        write_predictions,
-    )
-    from adbench.store.run_folder import RunFolder
+    with without_collecting():
+        from adbench.inference.prediction import predict
+        from adbench.inference.prediction_files import (
+            require_free,
+            write_explanations,
+            write_predictions,
+        )
+        from adbench.store.run_folder import RunFolder
 
     require_free(given.out)
     folder = RunFolder(given.run)

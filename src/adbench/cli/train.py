@@ -1,12 +1,10 @@
 """Hands the command line to Hydra, and each of Hydra's jobs to a run."""
 
-import gc
 import os
 import sys
 import traceback
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from adbench.cli.start_up import without_collecting
 from adbench.cli.sweep import Sweep, finish_sweep, note_job
 from adbench.config.composition import composition_errors, resolve
 from adbench.config.groups import CONF_DIR
@@ -122,7 +121,7 @@ def _run(
 
         score_segmenters(settings)
         return
-    with _without_collecting():
+    with without_collecting():
         from adbench.accel.runtime import keep_freed_memory, quieten_lightning
         from adbench.runner.console import closing_table
         from adbench.runner.run import run
@@ -136,17 +135,3 @@ def _run(
         if folder.finished
         else f"Fold {settings.fold} is done. {folder.path} awaits its other folds."
     )
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Imports make a million lasting objects, which the garbage collector would scan again and again."""
-    if "adbench.runner.run" in sys.modules:
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import beta, norm, t
+from scipy.special import betaincinv, ndtri, stdtrit  # scipy.stats takes a second to load
 
 RESAMPLES = 2000
 TAIL = 0.025
-Z = norm.isf(TAIL)
+Z = -ndtri(TAIL)
 TINY_CLASS = 10  # with fewer people, resampling alone understates the uncertainty
 
 Estimate = dict[str, float | None]
@@ -26,7 +26,7 @@ def refit_allowance(auroc: Any, folds: int) -> Any:
 def small_sample_allowance(people: int) -> float:
     """The factor by which Student's interval for two groups is wider than the normal one."""
     freedom = max(people - 2, 1)
-    return float(t.isf(TAIL, freedom) / Z * np.sqrt((freedom + 2) / freedom))
+    return float(-stdtrit(freedom, TAIL) / Z * np.sqrt((freedom + 2) / freedom))
 
 
 def estimate(value: float, low: float, high: float) -> Estimate:
@@ -50,8 +50,8 @@ def binomial_quantiles(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Quantiles of the two beta distributions that bound a Clopper-Pearson interval."""
     hits, misses = share * people, (1 - share) * people
-    pessimistic = beta.ppf(levels, hits, misses + 1) if hits > 0 else np.zeros_like(levels)
-    optimistic = beta.ppf(levels, hits + 1, misses) if misses > 0 else np.ones_like(levels)
+    pessimistic = betaincinv(hits, misses + 1, levels) if hits > 0 else np.zeros_like(levels)
+    optimistic = betaincinv(hits + 1, misses, levels) if misses > 0 else np.ones_like(levels)
     return pessimistic, optimistic
 
 

@@ -29,7 +29,10 @@ def load_method(run_dir: str | Path, fold: int = 0, trusted: bool = False) -> Me
     optimisers are built unless the run is ``trusted``, which a run of your own network has to be.
     """
     folder = RunFolder(Path(run_dir))
-    method = unfitted_method(folder, fold, trusted)
+    return _fitted(unfitted_method(folder, fold, trusted), folder, fold)
+
+
+def _fitted(method: Method, folder: RunFolder, fold: int) -> Method:
     method.load_state_dict(load_tensors(folder.weights(fold))[0])
     if stored := folder.fit(fold)["test_pattern_scores"]:
         now = pattern_scores(method, folder.fit(fold)["sample_shape"])
@@ -59,7 +62,7 @@ def pattern_scores(method: Method, shape: list[int]) -> list[list[float]]:
 
 
 def load_image_method(folder: RunFolder, fold: int, trusted: bool) -> Method:
-    method = load_method(folder.path, fold, trusted)
+    method = _fitted(unfitted_method(folder, fold, trusted, trainable=False), folder, fold)
     if method.needs:
         raise InputError(f"This run's method reads {' and '.join(method.needs)}, and no image.")
     return method
@@ -70,11 +73,15 @@ def chosen_folds(folder: RunFolder, fold: int | None) -> list[int]:
     return folder.metrics()["folds"] if fold is None else [fold]
 
 
-def unfitted_method(folder: RunFolder, fold: int, trusted: bool) -> Method:
+def unfitted_method(folder: RunFolder, fold: int, trusted: bool, trainable: bool = True) -> Method:
     if not folder.fold_finished(fold):
         raise InputError(f"{folder.path} holds no finished fold {fold}.")
     tuned = trained_settings(folder).with_values(folder.fit(fold)["tuned"] | _ONLY_FOR_TRAINING)
-    settings = Settings.checked(_without_downloads(tuned.plain()))
+    plain = _without_downloads(tuned.plain())
+    if not trainable and plain["model"]["_target_"] == "adbench.Classifier":
+        plain["model"]["_target_"] = "adbench.methods.network.Network"
+        plain["model"].pop("optimizer", None)
+    settings = Settings.checked(plain)
     built = [settings.model, settings.optimizer, settings.selector, settings.head]
     if not trusted:
         require_harmless(built)

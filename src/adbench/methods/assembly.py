@@ -7,7 +7,7 @@ from adbench.config.own_code import own_code
 from adbench.config.settings import Model, Settings
 from adbench.errors import InputError, listing
 from adbench.methods.base import Method
-from adbench.methods.classifier import Classifier
+from adbench.methods.network import Network
 from adbench.methods.pipeline import LearntFeatures, Pipeline
 from adbench.nets.pooling import SlicePooling
 from adbench.stages.extractors import FixedFeatures
@@ -23,7 +23,7 @@ def build_method(config: Settings | Mapping[str, Any], num_classes: int) -> Meth
 
     def build(part: Model, **facts: int) -> Any:
         built = part.build(num_classes=num_classes, input_shape=settings.input.shape, **facts)
-        if isinstance(built, Classifier):
+        if hasattr(built, "make_optimizer"):  # a Classifier, which is slow to import
             built.make_optimizer = settings.optimizer.build()
             if settings.scheduler:
                 built.make_scheduler = settings.scheduler.build(T_max=settings.trainer.max_epochs)
@@ -33,7 +33,7 @@ def build_method(config: Settings | Mapping[str, Any], num_classes: int) -> Meth
 
     model, head, kind = build(settings.model), settings.head, settings.input.kind
     if settings.pooling:
-        if head or not isinstance(model, Classifier) or settings.model.input.kind != "slice":
+        if head or not isinstance(model, Network) or settings.model.input.kind != "slice":
             raise InputError(
                 "pooling joins the scores of a 2-D network's slices, and takes no head."
             )
@@ -58,12 +58,12 @@ def build_method(config: Settings | Mapping[str, Any], num_classes: int) -> Meth
                 "For a network, name adbench.Classifier there and the network in model.net._target_."
             )
         return model
-    if not isinstance(model, Classifier | FixedFeatures):
+    if not isinstance(model, Network | FixedFeatures):
         raise InputError(
             f"head={settings.choices['head']} needs features, and {settings.choices['model']} makes none."
         )
     pipeline = Pipeline(
-        features=LearntFeatures(model) if isinstance(model, Classifier) else model,
+        features=LearntFeatures(model) if isinstance(model, Network) else model,
         features_key=fingerprint(
             settings.model.plain("name"), [file.digest for file in own_code(settings.model)]
         ),

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 
 from adbench.config.settings import InputKind
-from adbench.data.batches.datamodule import FoldDataModule
 from adbench.data.batches.samples import Samples
 from adbench.methods.reuse import Reuse, tensor_digest
 from adbench.training.fit import FitRecord, ProgressHook, Training, no_progress
 from adbench.training.scores import PREDICT_BATCH, outputs
+
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
 
 RULED_OUT = -1e4  # a finite score that softmax turns into exactly 0
 
@@ -47,7 +49,7 @@ class Frozen:
         return features
 
     def of_fold(
-        self, data: FoldDataModule, training: Training, reuse: Reuse
+        self, data: "FoldDataModule", training: Training, reuse: Reuse
     ) -> tuple[Tensor, Tensor]:
         """The features of the training and of the validation samples."""
         train = self.features(data.train, training.device, reuse, training.part(0, 0.8).progress)
@@ -72,7 +74,7 @@ class Method(nn.Module):
     #: The manifest's columns that this method reads instead of images.
     needs: tuple[str, ...] = ()
 
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         raise TypeError(f"{type(self).__name__} must define fit")
 
     def check(self, batch: Tensor, num_classes: int) -> None:

@@ -1,18 +1,21 @@
 """Methods that a network should beat before anyone is impressed."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from adbench.data.batches.datamodule import FoldDataModule
 from adbench.data.batches.samples import Samples, to_unit
 from adbench.data.cohort import person_column
 from adbench.errors import InputError, listing
 from adbench.methods.base import RULED_OUT, DataSized, Method
 from adbench.stages.capabilities import Restricted
 from adbench.training.fit import FitRecord, Training
+
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
 
 
 def _certain(labels: Tensor, num_classes: int) -> Tensor:
@@ -30,7 +33,7 @@ class Majority(Method):
         self.num_classes = num_classes
         self.register_buffer("label", torch.tensor(0))
 
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         self.label = data.train.labels.bincount().argmax()
         return FitRecord()
 
@@ -54,7 +57,7 @@ class NearestNeighbour(Method, DataSized, Restricted):
             None  # the pixels, as floats, and their lengths
         )
 
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         images, self.labels = data.train[:]
         self.pixels = images.flatten(1)
         return FitRecord()
@@ -101,7 +104,7 @@ class Linear(_Logistic):
     def __init__(self, num_classes: int, input_size: int, C: float) -> None:
         super().__init__(num_classes, input_size**2, C)
 
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         (images, labels), weights = data.train[:], data.class_weights()
         self._regress(to_unit(images).flatten(1), labels, weights[labels])
         return FitRecord(class_weights=weights.tolist())
@@ -134,7 +137,7 @@ class Demographics(_Logistic):
         values = torch.tensor(samples.table[["age"]].assign(sex=sex).to_numpy("float32"))
         return iter(values.split(batch_size))
 
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         # However they are spelt, the two commonest values are the sexes, and any other is unknown.
         people = data.train.table.drop_duplicates(person_column(data.train.table))
         if sexes := sorted(people["sex"].value_counts().index[:2]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -10,12 +10,10 @@ from lightning import LightningModule
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
-from adbench.accel.speed_up import speed_up
 from adbench.data.batches.datamodule import FoldDataModule
 from adbench.errors import InputError
 from adbench.evaluation.metrics import macro_auroc
-from adbench.methods.base import Frozen, Method
-from adbench.methods.calibration import Calibration
+from adbench.methods.network import Network
 from adbench.methods.reuse import Reuse
 from adbench.training.fit import FitRecord, Training
 from adbench.training.loop import train_network
@@ -25,14 +23,7 @@ OptimizerFactory = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
 SchedulerFactory = Callable[[torch.optim.Optimizer], LRScheduler]
 
 
-@runtime_checkable
-class PartlyFrozen(Protocol):
-    """A network whose first layers do not train."""
-
-    def frozen_and_trained(self) -> tuple[nn.Module, nn.Module]: ...
-
-
-class Classifier(LightningModule, Method):
+class Classifier(Network, LightningModule):
     """Trains ``net``, a plain module from values in [0, 1] to (N, classes) scores before softmax.
 
     By the model's ``input``, the network gets slices (N, 3, H, W), scans (N, slices, 3, H, W) or
@@ -41,12 +32,8 @@ class Classifier(LightningModule, Method):
     ``val_accuracy`` and ``val_auroc``.
     """
 
-    input_kinds = ("slice", "scan", "volume")
-
     def __init__(self, net: nn.Module, optimizer: OptimizerFactory = torch.optim.Adam) -> None:
-        super().__init__()
-        self.net = speed_up(net)
-        self.calibration = Calibration()
+        super().__init__(net)
         self.make_optimizer = optimizer
         self.make_scheduler: SchedulerFactory | None = None
         self.loss_function: Callable[[Tensor, Tensor], Tensor] = self.own_loss
@@ -66,16 +53,6 @@ class Classifier(LightningModule, Method):
             self.calibration.fit(self.score_samples(data.val, training.device), data.val)
         return record
 
-    def frozen_and_trained(self) -> tuple[Frozen, nn.Module] | None:
-        steps = self._steps()
-        return steps and (steps[0], nn.Sequential(steps[1], self.calibration))
-
-    def _steps(self) -> tuple[Frozen, nn.Module] | None:
-        if self.input_kind != "slice" or not isinstance(self.net, PartlyFrozen):
-            return None
-        frozen, trained = self.net.frozen_and_trained()
-        return Frozen(Classifier(frozen), repr(frozen), gives_maps=True), trained
-
     @torch.no_grad()
     def check(self, batch: Tensor, num_classes: int) -> None:
         shape = tuple(self.eval()(batch).shape)
@@ -84,13 +61,6 @@ class Classifier(LightningModule, Method):
                 f"For {len(batch)} samples and {num_classes} classes the network gives scores of shape "
                 f"{shape}. Leave its num_classes null in the config, and adbench fills it in."
             )
-
-    def forward(self, images: Tensor) -> Tensor:
-        if self.input_kind == "scan":
-            images = images.transpose(1, 2).expand(-1, -1, 3, -1, -1)
-        elif images.dim() == 4 and images.shape[1] == 1:
-            images = images.expand(-1, 3, -1, -1)
-        return self.calibration(self.net(images))
 
     @staticmethod
     def own_loss(scores: Tensor, labels: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adbench.data.batches.datamodule import FoldDataModule, balancing_weights
+from adbench.data.batches.samples import balancing_weights
 from adbench.data.cohort import person_column
 from adbench.data.splitting.splits import TEST, subject_folds
 from adbench.evaluation.metrics import macro_auroc
 from adbench.methods.calibration import Calibration
 from adbench.stages.ridge import ridge_heads
 from adbench.training.fit import FitRecord
+
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
 
 INNER_FOLDS = 5
 KEPT_SHARE = 0.25  # of the candidates; with few people the single best is mostly luck
@@ -33,7 +37,7 @@ class InnerValidation:
     first_validation: int = 0  # the validation samples come last
 
     @classmethod
-    def of(cls, data: FoldDataModule, seed: int) -> "InnerValidation":
+    def of(cls, data: "FoldDataModule", seed: int) -> "InnerValidation":
         table = pd.concat([data.train.table, data.val.table])
         labels = torch.cat([data.train.labels, data.val.labels])
         return cls(

@@ -1,11 +1,11 @@
 """A frozen encoder under a regularised linear head."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from adbench.data.batches.datamodule import FoldDataModule
 from adbench.errors import InputError
 from adbench.methods.base import Frozen, Method
 from adbench.methods.calibration import Calibration
@@ -14,6 +14,9 @@ from adbench.methods.reuse import Reuse
 from adbench.stages.extractors import ImageNetFeatures
 from adbench.stages.ridge import ridge_heads
 from adbench.training.fit import FitRecord, Training
+
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
 
 
 class _MeanOverSlices(nn.Module):
@@ -54,7 +57,7 @@ class LinearProbe(Method):
         return frozen, nn.Sequential(self.head, self.calibration)
 
     @torch.no_grad()
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         reuse, inner = Reuse(), InnerValidation.of(data, training.seed)
         features = torch.cat(self.frozen_and_trained()[0].of_fold(data, training, reuse))
         unseen = inner.scores(features, [0], self.penalties)

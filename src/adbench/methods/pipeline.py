@@ -2,27 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 
-from adbench.data.batches.datamodule import FoldDataModule
 from adbench.data.cohort import person_column
 from adbench.errors import InputError
 from adbench.methods.base import DataSized, Frozen, Method
-from adbench.methods.classifier import Classifier
+from adbench.methods.network import Network
 from adbench.methods.reuse import Reuse, Stage, tensor_digest
 from adbench.stages.selection import Selector
 from adbench.store.files import derive_seed
 from adbench.training.fit import FitRecord, Training
 from adbench.training.scores import outputs
 
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
+
 
 class LearntFeatures(nn.Module):
     """What a network feeds to the last linear layer that it runs."""
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Network) -> None:
         super().__init__()
         self.classifier = classifier
 
@@ -84,7 +86,7 @@ class Pipeline(Method, DataSized):
             raise InputError("A head needs a last linear layer that gets one row for each sample.")
         self.make_head(features.shape[1]).check(features, num_classes)
 
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         reuse, learns = Reuse(), isinstance(self.features, LearntFeatures)
         backbone = self._fit_backbone(data, training.part(0, 0.7), reuse) if learns else FitRecord()
         training = training.part(0.7, 1) if learns else training
@@ -120,7 +122,7 @@ class Pipeline(Method, DataSized):
     def _frozen(self) -> Frozen:
         return Frozen(self.features, self.features_key)
 
-    def _fit_backbone(self, data: FoldDataModule, training: Training, reuse: Reuse) -> FitRecord:
+    def _fit_backbone(self, data: "FoldDataModule", training: Training, reuse: Reuse) -> FitRecord:
         def train() -> Stage:
             assert isinstance(self.features, LearntFeatures)
             record = self.features.classifier.fit(data, training)
@@ -133,7 +135,7 @@ class Pipeline(Method, DataSized):
         return FitRecord(**record)
 
     def _select(
-        self, features: Tensor, data: FoldDataModule, training: Training, reuse: Reuse
+        self, features: Tensor, data: "FoldDataModule", training: Training, reuse: Reuse
     ) -> Tensor:
         selector, seed = self.selector, derive_seed("selection", training.seed)
         if selector is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adbench.data.batches.datamodule import FoldDataModule
 from adbench.errors import InputError, listing
 from adbench.methods.base import Method
 from adbench.methods.calibration import Calibration
@@ -18,6 +17,9 @@ from adbench.methods.inner_validation import InnerValidation
 from adbench.stages.morphometry import LEVELS, MEASURES, Atlas, scaled_to_white_matter, thumbnails
 from adbench.training.fit import FitRecord, Training
 from adbench.training.scores import PREDICT_BATCH
+
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
 
 PROCEDURE = (
     "Each scan's slices were measured against a template and scored together by ridge heads. The "
@@ -86,7 +88,7 @@ class Reference(Method):
         return shares, {name: MEASURES[name].of(scaled, shifts).flatten(1) for name in self.heads}
 
     @torch.no_grad()
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         inner = InnerValidation.of(data, training.seed)
         sides = [scans for scans in (data.train, data.val) if len(scans)]
         table = pd.concat([scans.images.table for scans in sides], ignore_index=True)

@@ -1,11 +1,11 @@
 """The reference method in three dimensions, for aligned volumes. docs/reference.md explains it."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from adbench.data.batches.datamodule import FoldDataModule
 from adbench.errors import InputError, listing
 from adbench.methods.base import Frozen, Method
 from adbench.methods.calibration import Calibration
@@ -14,6 +14,9 @@ from adbench.methods.reference import check_candidates
 from adbench.methods.reuse import Reuse
 from adbench.stages.volume_measures import VOLUME_MEASURES, VolumeMeasures
 from adbench.training.fit import FitRecord, Training
+
+if TYPE_CHECKING:
+    from adbench.data.batches.datamodule import FoldDataModule
 
 
 class VolumeReference(Method):
@@ -50,7 +53,7 @@ class VolumeReference(Method):
         return frozen, nn.Sequential(self.head, self.calibration)
 
     @torch.no_grad()
-    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
+    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
         reuse, widths = Reuse(), self.measures.widths
         features = torch.cat(self.frozen_and_trained()[0].of_fold(data, training, reuse))
         by_measure = dict(zip(widths, features.split(list(widths.values()), 1), strict=True))

@@ -19,7 +19,7 @@ from adbench.config.identity import fit_settings
 from adbench.config.own_code import HELD_NETWORK, own_targets
 from adbench.data.volumes.workers import free_memory
 from adbench.errors import InputError
-from adbench.methods.classifier import PartlyFrozen
+from adbench.methods.network import PartlyFrozen
 from adbench.runner.fold import run_fold_if_free
 from adbench.runner.plan import Plan
 from adbench.store.run_folder import RunFolder

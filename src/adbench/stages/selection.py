@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
-from sklearn.linear_model import ridge_regression
 from torch import Tensor
 
 from adbench.errors import InputError
@@ -61,6 +60,8 @@ def _contrasts(classes: int) -> Tensor:
 
 def _fit_without(features: Tensor, targets: Tensor, held: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The held rows' features, the others' slopes (penalties, targets, features), the held targets."""
+    from sklearn.linear_model import ridge_regression  # slow to load, and predicting needs none
+
     features, targets = (each - each[~held].mean(0) for each in (features, targets))
     slopes = ridge_regression(
         features[~held].numpy(),

@@ -11,13 +11,7 @@ from torch.utils.data import BatchSampler, DataLoader, RandomSampler, Sampler, S
 
 from adbench.data.batches.augment import Augment
 from adbench.data.batches.resident import Resident, nearest_to
-from adbench.data.batches.samples import Samples, to_unit
-
-
-def balancing_weights(labels: Tensor, num_classes: int) -> Tensor:
-    """The factors that give the classes present equal shares. An absent class gets 1."""
-    counts = torch.bincount(labels, minlength=num_classes)
-    return torch.where(counts > 0, counts.sum() / (counts * counts.count_nonzero()), 1.0)
+from adbench.data.batches.samples import Samples, balancing_weights, to_unit
 
 
 class BalancedSampler(Sampler[int]):

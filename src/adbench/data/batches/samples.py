@@ -24,6 +24,12 @@ def to_unit(images: Tensor) -> Tensor:
     return images.float().div_(255) if images.dtype == torch.uint8 else images
 
 
+def balancing_weights(labels: Tensor, num_classes: int) -> Tensor:
+    """The factors that give the classes present equal shares. An absent class gets 1."""
+    counts = torch.bincount(labels, minlength=num_classes)
+    return torch.where(counts > 0, counts.sum() / (counts * counts.count_nonzero()), 1.0)
+
+
 def pixels_for(input: Input, pictures: Pictures, rows: pd.DataFrame) -> Pixels:
     """What the cache must hold of these manifest rows, for a model with this input."""
     if input.kind == "volume":

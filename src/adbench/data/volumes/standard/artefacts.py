@@ -4,7 +4,7 @@ Points are in the image's millimetres, one to a row.
 """
 
 import numpy as np
-from scipy import fft, ndimage, stats
+from scipy import fft, ndimage, special
 
 from adbench.data.volumes.standard.grids import Image
 
@@ -81,7 +81,9 @@ def noise(head: Image, white_matter: np.ndarray) -> float:
     if not level:
         return 1.0
     voxels = head.grid.indices(white_matter).astype(int).clip(0, np.array(grain.shape) - 1)
-    return float(stats.median_abs_deviation(grain[tuple(voxels.T)], scale="normal") / level)
+    values = grain[tuple(voxels.T)]
+    spread = np.median(np.abs(values - np.median(values))) / special.ndtri(0.75)
+    return float(spread / level)
 
 
 def _grain(head: Image) -> np.ndarray:
