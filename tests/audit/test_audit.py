@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from sklearn.tree import DecisionTreeClassifier
 
 from adbench.audit.shortcuts import find_shortcuts, lookup_accuracy
+from adbench.data.identity import neighbours
 from adbench.data.identity.neighbours import nearest_pairs
 from adbench.errors import InputError
 
@@ -40,6 +41,19 @@ def test_the_blockwise_search_equals_a_full_sort(total, count, groups):
         if row[j] > -np.inf
     }
     assert set(map(tuple, nearest_pairs(vectors, count, group).tolist())) == wanted
+
+
+@pytest.mark.parametrize("group_size", [1, 40, 1000])
+def test_the_index_finds_planted_copies_and_keeps_out_of_a_vectors_group(monkeypatch, group_size):
+    monkeypatch.setattr(neighbours, "_MOST_COMPARED", 0)
+    rng = np.random.default_rng(0)
+    vectors = np.tile(rng.normal(size=(1000, 48)), (2, 1)) + 0.3 * rng.normal(size=(2000, 48))
+    vectors = np.float32(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    group = np.arange(2000) // group_size
+    pairs = nearest_pairs(vectors, 3, group)
+    assert (group[pairs[:, 0]] != group[pairs[:, 1]]).all()
+    assert (pairs[:, 1] - pairs[:, 0] == 1000).sum() == 1000
+    np.testing.assert_array_equal(pairs, nearest_pairs(vectors, 3, group))
 
 
 def test_a_sound_split_passes(clean, command):

@@ -13,7 +13,7 @@ from adbench.store.cache import Arrays, cached_arrays
 
 # On the Kaggle set, different people reach 0.67, and neighbouring slices score from 0.84 to 0.97.
 SAME_BRAIN, SAME_PICTURE = 0.8, 0.975
-_METHOD_VERSION = 1
+_METHOD_VERSION = 2
 
 
 def look_alikes(cohort: Cohort, apart: str | None = None) -> pd.DataFrame:
