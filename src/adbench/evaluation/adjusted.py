@@ -84,16 +84,16 @@ def _matched_area(
     if not squares.any():
         return MatchedArea(np.nan, np.zeros(0), 0, 0, overlap)
 
-    total, value = paired.sum() / 2, right.sum() / paired.sum()
-    terms = (right - value * paired) / total
+    pair_weight, value = paired.sum() / 2, right.sum() / paired.sum()
+    terms = (right - value * paired) / pair_weight
     # The weights are estimated, which balances the sample better than the true ones would.
     slope = design.T @ (terms * (~is_case - propensity))
     terms += design @ np.linalg.solve(information, slope) * (is_case - propensity)
-    sides = (np.bincount(rows.person, paired * side / total) for side in (is_case, ~is_case))
+    sides = (np.bincount(rows.person, paired * side / pair_weight) for side in (is_case, ~is_case))
     return MatchedArea(
         value,
         np.bincount(rows.person, terms),
-        squares @ np.square(np.array([0, 0.5, 1]) - value) / total**2,
+        squares @ np.square(np.array([0, 0.5, 1]) - value) / pair_weight**2,
         min(1 / np.square(shares).sum() for shares in sides),
         overlap,
     )

@@ -66,7 +66,7 @@ def _fit_without(features: Tensor, targets: Tensor, held: Tensor) -> tuple[Tenso
     slopes = ridge_regression(
         features[~held].numpy(),
         targets[~held].repeat(1, len(_PENALTIES)).numpy(),
-        np.repeat(np.float32(_PENALTIES), targets.shape[1]),
+        np.repeat(np.array(_PENALTIES, np.float32), targets.shape[1]),
         solver="cholesky",
     )
     return (

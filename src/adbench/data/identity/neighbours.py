@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -50,14 +51,14 @@ def _by_index(vectors: np.ndarray, count: int, groups: np.ndarray) -> Iterator[n
     """The same, but for a rare miss, through a graph of near neighbours (HNSW)."""
     import faiss  # which few data sets need
 
-    index = faiss.index_factory(vectors.shape[1], "HNSW16,SQ8", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(vectors.shape[1], "HNSW16,SQ8", faiss.METRIC_INNER_PRODUCT)
     index.hnsw.efConstruction = _EFFORT
     index.train(vectors)
     index.add(vectors)
 
     def search(bounds: tuple[int, int]) -> np.ndarray:
-        own = faiss.IDSelectorRange(*bounds)
-        others = faiss.SearchParametersHNSW(sel=faiss.IDSelectorNot(own), efSearch=_EFFORT)
+        outside = faiss.IDSelectorNot(faiss.IDSelectorRange(*bounds))
+        others = faiss.SearchParametersHNSW(sel=outside, efSearch=_EFFORT)  # type: ignore[call-arg]
         return index.search(vectors[slice(*bounds)], count, params=others)[1]
 
     starts = np.unique(groups, return_index=True)[1].tolist()
