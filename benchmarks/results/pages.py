@@ -10,7 +10,14 @@ from matplotlib.ticker import PercentFormatter
 
 from adbench.report.figures import BLUE, GREEN, GREY, ORANGE, Gallery, house_style
 from adbench.store.files import write_text
-from benchmarks.results.tables import TABLES, Results, elsewhere, is_short
+from benchmarks.results.tables import (
+    TABLES,
+    Results,
+    elsewhere,
+    headline_rows,
+    is_short,
+    mean_auroc,
+)
 
 _SLOT = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _MARKS = {  # level, metric, colour, marker, shift, label
@@ -40,7 +47,7 @@ def write_pages(results: Results) -> None:
 
 
 def _figure(results: Results) -> Figure:
-    titles = results.plan.titles
+    titles = headline_rows(results)
     figure = Figure(figsize=(9, 1.7 + 0.36 * len(titles)), layout="constrained")
     by_image, by_subject = figure.subplots(1, 2, sharey=True)
     for place, row in enumerate(titles):
@@ -79,7 +86,8 @@ def _figure(results: Results) -> Figure:
 def _mark(axes: Axes, results: Results, row: str, column: str, place: int) -> None:
     level, metric, colour, marker, shift, _ = _MARKS[column]
     if (run := results.run(row, column)).finished:
-        value, low, high = (run.metrics[level][metric][key] for key in ("value", "low", "high"))
+        estimate = mean_auroc(results, row) if level == "subject" else run.metrics[level][metric]
+        value, low, high = (estimate[key] for key in ("value", "low", "high"))
         axes.errorbar(
             value,
             place + shift,

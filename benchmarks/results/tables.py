@@ -1,6 +1,6 @@
 """The published tables, as Markdown, from the published files alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,15 +65,23 @@ def _shortening(run: Published) -> list[str]:
     ]
 
 
-def _schedule(results: Results, row: str) -> str:
+def _by_column(results: Results, row: str, describe: Callable[[Published], str]) -> str:
+    """One description of the row's runs, or where they differ, one for each kind."""
     runs = {words: results.run(row, column) for column, words in COLUMNS.items()}
-    schedules = grouped(
-        (words for words, run in runs.items() if run.was_run),
-        lambda words: ", ".join(_shortening(runs[words])) or "full",
+    kinds = grouped(
+        (words for words, run in runs.items() if run.was_run), lambda words: describe(runs[words])
     )
-    if len(schedules) == 1:
-        return next(iter(schedules))
-    return "<br>".join(f"{', '.join(columns)}: {text}" for text, columns in schedules.items())
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    return "<br>".join(f"{', '.join(columns)}: {text}" for text, columns in kinds.items())
+
+
+def _schedule(run: Published) -> str:
+    return ", ".join(_shortening(run)) or "full"
+
+
+def _version(run: Published) -> str:
+    return run.record["versions"]["adbench"]
 
 
 def _score(run: Published, level: str, metric: str, interval: bool = True) -> str:
@@ -119,6 +127,7 @@ def main_table(results: Results) -> str:
     header = [
         "Method", "Claimed accuracy", "Classes; commonest", "Paper's protocol", "The same, shuffled",
         "By subject, 4 classes", "By subject, binary", "Binary AUROC", "MFLOP; training", "Schedule",
+        "Fitted by adbench",
     ]  # fmt: skip
     rows = []
     for row, title in results.plan.titles.items():
@@ -132,10 +141,26 @@ def main_table(results: Results) -> str:
                 *(_linked(run, "subject", "balanced_accuracy") for run in (four, binary)),
                 _linked(binary, "subject", "auroc"),
                 _cost(binary),
-                _schedule(results, row),
+                _by_column(results, row, _schedule),
+                _by_column(results, row, _version),
             ]
         )
     return markdown(header, rows)
+
+
+def headline_rows(results: Results) -> dict[str, str]:
+    """The titles of the rows that were run under both protocols."""
+    return {
+        row: title
+        for row, title in results.plan.titles.items()
+        if results.run(row, "paper").was_run
+    }
+
+
+def mean_auroc(results: Results, row: str) -> dict[str, float]:
+    """On unseen people, over all the row's split seeds: the mean value, and the mean ends of its interval."""
+    estimates = [run.metrics["subject"]["auroc"] for run in _binary_runs(results, row).values()]
+    return pd.DataFrame(estimates, columns=["value", "low", "high"]).mean().to_dict()
 
 
 def headline_table(results: Results) -> str:
@@ -146,21 +171,18 @@ def headline_table(results: Results) -> str:
         "The same, diagnoses shuffled",
         "AUROC on unseen people",
     ]
-    return markdown(
-        header,
-        (
-            [
-                title,
-                _claimed(results.claim(row)),
-                *(
-                    _score(results.run(row, each), "image", "accuracy", False)
-                    for each in ("paper", "shuffled")
-                ),
-                _score(results.run(row, "binary"), "subject", "auroc"),
-            ]
-            for row, title in results.plan.titles.items()
-        ),
-    )
+    rows = []
+    for row, title in headline_rows(results).items():
+        by_image = [
+            _score(results.run(row, each), "image", "accuracy", False)
+            for each in ("paper", "shuffled")
+        ]
+        unseen = _score(results.run(row, "binary"), "subject", "auroc", False)
+        if len(runs := _binary_runs(results, row)) > 1:
+            short = " †" * any(map(is_short, runs.values()))
+            unseen = f"{mean_auroc(results, row)['value']:.2f}{short}, over {len(runs)} splits"
+        rows.append([title, _claimed(results.claim(row)), *by_image, unseen])
+    return markdown(header, rows)
 
 
 def verdicts(results: Results) -> str:
@@ -202,11 +224,12 @@ def alpha_table(results: Results) -> str:
                 _claimed(results.claim(cell.row, cell.column)),
                 _linked(run, "image", "accuracy"),
                 f"{run.record['folds'][0]['last_epoch']['train_loss']:.3g}" if run.finished else "",
-                (", ".join(_shortening(run)) or "full") if run.was_run else "",
+                f"{_schedule(run)}; {_version(run)}" if run.was_run else "",
             ]
         )
     return markdown(
-        ["Optimiser", "Claimed", "Accuracy by image", "Last training loss", "Schedule"], rows
+        ["Optimiser", "Claimed", "Accuracy by image", "Last training loss", "Schedule; version"],
+        rows,
     )
 
 

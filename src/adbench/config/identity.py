@@ -5,7 +5,7 @@ from typing import Any
 from adbench.config.own_code import own_targets
 from adbench.config.settings import PLACES, Settings
 
-_WHERE_AND_WHO = ("run_dir", "results_dir", "logger", "fold", "speed")
+_WHERE_AND_WHO = ("run_dir", "results_dir", "logger", "fold")
 _AFTER_THE_FIT = ("name", "usual_stages", "xai", "covariates", "prevalence")
 _TRAINER_OUTPUT = ("enable_", "logger", "log_every_n_steps", "profiler", "default_root_dir")
 _OF_EPOCHS = ("optimizer", "scheduler", "loss")
@@ -31,12 +31,12 @@ def without_places(settings: Settings) -> dict[str, Any]:
 
 
 def fit_settings(settings: Settings) -> dict[str, Any]:
-    """Places, names, scoring, explanations, loggers and progress bars change no fit.
+    """Places, names, scoring, explanations, loggers, progress bars and ``speed`` change no fit.
 
     Nor does a setting that the method does not use, which is None here. All the rest may.
     """
     kept = without_places(settings)
-    for key in (*_WHERE_AND_WHO, *_AFTER_THE_FIT):
+    for key in (*_WHERE_AND_WHO, *_AFTER_THE_FIT, "speed"):
         del kept[key]
     del kept["choices"]["xai"]
     kept["model"].pop("name", None)
