@@ -7,6 +7,7 @@ from pathlib import Path
 import ceilings
 import commands
 import gpu
+import look_alikes
 import parts
 import volumes
 from harness import row
@@ -41,6 +42,7 @@ def main():
             "gpu": partial(gpu.on_a_gpu, training),
         },
         ("Work", "Result"): {
+            "look_alikes": partial(look_alikes.search, training),
             "ceilings": partial(ceilings.convolutions_alone, options),
             **{each.__name__: partial(each, training) for each in commands.ALL},
         },

@@ -1,6 +1,7 @@
 """adbench as a notebook uses it."""
 
 import inspect
+import platform
 import runpy
 import shutil
 import subprocess
@@ -96,6 +97,19 @@ def test_a_cells_run_predicts_with_the_code_that_trained_it_or_refuses(quick, co
     assert torch.equal(again.method()(batch), before)
     explained = adbench.explain(again, "xai.methods=[occlusion]", "xai.seconds=0")
     assert (explained.path / "explanations.json").exists()
+
+
+def test_a_cells_run_opens_under_a_later_python_if_it_scores_as_it_did(quick, monkeypatch):
+    run = adbench.train(*quick, "protocol.only_fold=0", model=cell()["Net"])
+    batch = torch.rand(2, 1, 12, 12)
+    before = run.method()(batch)
+    own_network._held.clear()
+    monkeypatch.setattr(platform, "python_version_tuple", lambda: ("4", "0", "0"))
+    other_bytecode = CELL.replace("images * GAIN", "GAIN * images")
+    again = adbench.load_run(run.path, model=cell(other_bytecode)["Net"])
+    assert torch.equal(again.method()(batch), before)
+    with pytest.raises(InputError, match="no longer computes"):
+        adbench.load_run(run.path, model=cell(CELL.replace("nn.ReLU", "nn.Tanh"))["Net"])
 
 
 def test_layers_that_exist_already_carry_nothing_from_fold_to_fold(quick):

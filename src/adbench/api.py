@@ -1,6 +1,7 @@
 """adbench from Python. docs/using-a-run.md shows each of these."""
 
 import html
+import platform
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -126,10 +127,15 @@ def load_run(path: Place | Run, trusted: bool = False, model: Network | None = N
                 f"{folder.path} names its network itself, and needs no model=. "
                 "If that is your own, pass trusted=True."
             )
-        if hold(model)[0] != code:
+        # Across versions of Python, only the fitted model's scores can show that the code is the same.
+        python = folder.provenance()["versions"]["python"].split(".")
+        if tuple(python[:2]) != platform.python_version_tuple()[:2]:
+            hold(model, known_as=code)
+            load_method(folder.path, folder.metrics()["folds"][0], trusted)
+        elif hold(model)[0] != code:
             raise InputError(
-                f"This is not the code that trained {folder.path}. The network, a function or value "
-                "that it names, or the version of Python has changed. Restore that, or train again."
+                f"This is not the code that trained {folder.path}. The network, or a function or "
+                "value that it names, has changed. Restore that, or train again."
             )
     return Run(folder.path, trusted or (isinstance(path, Run) and path.trusted))
 

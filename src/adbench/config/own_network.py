@@ -22,7 +22,9 @@ from adbench.config.settings import Model
 from adbench.errors import InputError
 
 Network = nn.Module | Callable[..., nn.Module]
-_held: dict[str, Network] = {}
+_held: dict[
+    str, tuple[Network, str]
+] = {}  # by the digest that runs know it by, with its present one
 
 
 def model_settings(network: Network, input: Any, say: Callable[[str], object]) -> dict[str, Any]:
@@ -46,16 +48,19 @@ def model_settings(network: Network, input: Any, say: Callable[[str], object]) -
     return {"name": _name(network), "_target_": "adbench.Classifier", "input": input, "net": net}
 
 
-def hold(network: Network) -> tuple[str, str]:
-    """Let runs of this code build their networks in this process. Returns its ``digests``."""
+def hold(network: Network, known_as: str | None = None) -> tuple[str, str]:
+    """Let runs of this code build their networks in this process. Returns its ``digests``.
+
+    ``known_as`` is its digest under another version of Python, whose bytecode differs.
+    """
     code, weights = digests(network)
-    _held[code] = network
+    _held[known_as or code] = network, code
     return code, weights
 
 
 def held_network(code: str, weights: str, num_classes: int) -> nn.Module:
     """A network that shares nothing with any other. ``weights`` only tells runs apart."""
-    network = _held[code]
+    network = _held[code][0]
     with torch.random.fork_rng(devices=[]):
         other = _make(network, num_classes)
     made = _make(network, num_classes)
@@ -69,10 +74,10 @@ def held_code(model: Model) -> str | None:
 
 def require_held(code: str) -> None:
     """Refuse a stored run's network, unless this process holds the code that trained it."""
-    if code not in _held or digests(_held[code])[0] != code:
+    if code not in _held or digests(_held[code][0])[0] != _held[code][1]:
         raise InputError(
             "This run's network was defined in a notebook or script, and that code is not here as it "
-            "was. Define it unchanged, with the values that it names and the same version of Python, "
+            "was. Define it unchanged, with the values that it names, "
             "and open the run with adbench.load_run(path, model=...). Or train again."
         )
 
