@@ -52,7 +52,10 @@ def ordered_stacks(rows: pd.DataFrame) -> list[pd.DataFrame]:
             "There are no volumes: the images are flat, and their subjects are unknown, so nothing "
             "says which of them are slices of one scan."
         )
-    stacks = [in_order(scan) for _, scan in rows.groupby(keys, dropna=False)]
+    stacks = [
+        rows.iloc[at]
+        for at in slice_orders(rows, rows.groupby(keys, dropna=False).ngroup().to_numpy())
+    ]
     if single := [scan["path"].iloc[0] for scan in stacks if scan["digest"].nunique() == 1]:
         raise InputError(
             f"A volume needs several slices, and each of these is its scan's only image: {listing(single)}."
@@ -61,11 +64,24 @@ def ordered_stacks(rows: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def in_order(scan: pd.DataFrame) -> pd.DataFrame:
-    names = [(_natural(PurePosixPath(path).name), _natural(path)) for path in scan["path"]]
-    scan = scan.iloc[sorted(range(len(scan)), key=names.__getitem__)]
-    if "slice" in scan and scan["slice"].notna().all():
-        return scan.sort_values("slice", kind="stable")
-    return scan
+    return scan.iloc[slice_orders(scan, np.zeros(len(scan), int))[0]]
+
+
+def slice_orders(rows: pd.DataFrame, scan_of_row: np.ndarray) -> list[np.ndarray]:
+    """For scans 0, 1, …, the positions of their rows: by ``slice`` if all have one, and then by name."""
+    numbers = rows.reindex(columns=["slice"])["slice"]
+    numbered = numbers.notna().groupby(scan_of_row).transform("all")
+    keys = [
+        (scan, number, _natural(PurePosixPath(path).name), _natural(path))
+        for scan, number, path in zip(
+            scan_of_row.tolist(),
+            numbers.where(numbered, 0).tolist(),
+            rows["path"].tolist(),
+            strict=True,
+        )
+    ]
+    order = np.array(sorted(range(len(rows)), key=keys.__getitem__), int)
+    return np.split(order, np.bincount(scan_of_row).cumsum()[:-1])
 
 
 def _natural(name: str) -> list[int | str]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from adbench.config.settings import Input
 from adbench.data.pictures import MapsItsFiles, Pictures, Pixels
-from adbench.data.stacks import in_order
+from adbench.data.stacks import slice_orders
 from adbench.store.files import fingerprint
 
 Positions = list[int] | np.ndarray | slice
@@ -162,5 +162,5 @@ def as_input(input: Input, rows: Samples, scans: np.ndarray) -> Samples:
     )
     if input.kind == "volume":
         return joined
-    members = [in_order(scan).index.to_numpy() for _, scan in rows.table.groupby(of_row)]
+    members = slice_orders(rows.table, of_row)
     return Scans(**vars(joined), _slices=rows, members=members)
