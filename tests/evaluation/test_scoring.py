@@ -41,7 +41,7 @@ def test_metrics_equal_scikit_learns(classes, seed):
     probabilities = votes / votes.sum(axis=1, keepdims=True)
     predicted, result = probabilities.argmax(axis=1), scored(labels, probabilities)
     precision, recall, f1, _ = reference.precision_recall_fscore_support(
-        labels, predicted, zero_division=np.nan
+        labels, predicted, average=None, zero_division=np.nan
     )
     tables = reference.multilabel_confusion_matrix(labels, predicted)
     specificity = tables[:, 0, 0] / tables[:, 0].sum(axis=1)

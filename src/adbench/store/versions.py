@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 #: Raise it in a release that fits differently. Leaderboards keep such runs in separate rows.
-FIT_VERSION = 2
+FIT_VERSION = 3
 
 _PACKAGE = Path(__file__).parents[1]
 # Everything else counts, so that a new file is safe by default.
