@@ -139,11 +139,9 @@ class TrainerArguments(Section):
 
 
 class Speed(Section):
-    """How the work is carried out. None of it changes what is fitted, beyond rounding and random draws."""
+    """How the work is carried out. None of it changes what is fitted, beyond rounding."""
 
     folds_at_once: Count | Literal["auto"] = "auto"
-    cuda_graph: bool | Literal["auto"] = "auto"
-    compile: bool | Literal["auto"] = "auto"
 
 
 class Problem(Section):

@@ -74,7 +74,6 @@ class Plan:
             device=device,
             progress=progress,
             devices=self.machine.devices,
-            speed=self.settings.speed,
             key=fingerprint(sections, self.code_digests, self.machine.precision, device.type, seed),
         )
 

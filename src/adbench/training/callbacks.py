@@ -63,8 +63,7 @@ class ReportProgress(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
     ) -> None:
-        epochs = trainer.current_epoch + (index + 1) / trainer.num_training_batches
-        share = max(epochs / (trainer.max_epochs or 1), trainer.global_step / trainer.max_steps)
+        share = trainer.global_step / max(trainer.estimated_stepping_batches, 1)
         self._progress(share, f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}")
 
 

@@ -1,9 +1,7 @@
 """Lightning's checkpoint after every epoch, written atomically and read without running code."""
 
 import io
-import math
 import sys
-import time
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,6 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from adbench.store.files import atomic
-
-_GPU_SECONDS_BETWEEN = 10  # an epoch there can take less time than its checkpoint
 
 
 class SafeCheckpointIO(TorchCheckpointIO):
@@ -39,13 +35,10 @@ class SafeCheckpointIO(TorchCheckpointIO):
 
 class SaveEpochs(Checkpoint):
     def __init__(self, path: Path) -> None:
-        self._path, self._saved = path, -math.inf
+        self._path = path
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        on_one_gpu = module.device.type == "cuda" and trainer.world_size == 1
-        if not on_one_gpu or time.monotonic() - self._saved >= _GPU_SECONDS_BETWEEN:
-            trainer.save_checkpoint(self._path, weights_only=False)
-            self._saved = time.monotonic()
+        trainer.save_checkpoint(self._path, weights_only=False)
 
     def on_save_checkpoint(
         self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]

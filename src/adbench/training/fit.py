@@ -7,8 +7,6 @@ from typing import Any
 
 import torch
 
-from adbench.config.settings import Speed
-
 ProgressHook = Callable[[float, str], None]  # the share that is done, and a few words
 
 
@@ -38,7 +36,6 @@ class Training:
     progress: ProgressHook = no_progress
     key: str = ""
     devices: int = 1
-    speed: Speed = field(default_factory=Speed)
     stage: str = "network"  # names this fit's checkpoint and log
     checkpoints: Path | None = None
     logger: Callable[[str], Any] | None = None  # from a stage's name to a Lightning logger, or None
