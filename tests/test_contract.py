@@ -116,7 +116,7 @@ def test_nothing_fitted_depends_on_the_test_rows(tiny, method, tmp_path, monkeyp
         return learnt, [values for path in files for values in load_file(path).values()]
 
     def same(one, other):
-        return one[0] == other[0] and all(map(torch.equal, one[1], other[1]))
+        return one[0] == other[0] and all(map(torch.equal, one[1], other[1], strict=True))
 
     honest = fitted(plan, "honest")
     assert same(honest, fitted(altered(plan, "test"), "test"))

@@ -140,7 +140,7 @@ def load_run(path: Place | Run, trusted: bool = False, model: Network | None = N
     return Run(folder.path, trusted or (isinstance(path, Run) and path.trusted))
 
 
-def audit(path: Place, *overrides: str, out: Place | None = None) -> "Audit":
+def audit(path: Place, *overrides: str, out: Place | None = None) -> Audit:
     """Do what ``adbench audit`` does. The result has ``leaks``, ``verdict`` and ``findings``."""
     from adbench.audit.files import audit_path
 

@@ -195,7 +195,7 @@ def test_recomputing_changes_no_output_gradient_or_statistic(monkeypatch):
                 *net.buffers(),
             ]
         )
-    assert all(map(torch.equal, *results))
+    assert all(map(torch.equal, *results, strict=True))
 
 
 @pytest.mark.parametrize("alpha", [0.05, 0.8, 1.5, 1.95])

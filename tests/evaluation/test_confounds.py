@@ -45,7 +45,7 @@ def test_it_is_the_weighted_share_of_like_pairs_of_one_fold():
     labels, folds = np.arange(120) % 2, np.arange(120) % 3
     age, scores = 70 + 4 * labels + RNG(0).normal(0, 6, 120), RNG(1).normal(labels).round()
     terms = np.column_stack([age - 70, (age - 70) ** 2])
-    chance = LogisticRegression(C=1e6, tol=1e-8).fit(terms, labels).predict_proba(terms)[:, 1]
+    chance = LogisticRegression(alpha=1e-6, tol=1e-8).fit(terms, labels).predict_proba(terms)[:, 1]
     right, weights = zip(
         *(
             ((np.sign(scores[i] - scores[j]) + 1) / 2, (1 - chance[i]) * chance[j])

@@ -80,7 +80,7 @@ def test_a_configured_network_trains_in_a_users_own_trainer(optimizer):
         gradient_clip_val=1,
     ).fit(module, loader)
     assert type(module.trainer.optimizers[0]).__name__.lower() == optimizer
-    assert not any(map(torch.equal, before, module.parameters()))
+    assert not any(map(torch.equal, before, module.parameters(), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -90,12 +90,12 @@ def test_a_configured_network_trains_in_a_users_own_trainer(optimizer):
         (
             "linear",
             "native",
-            LogisticRegression(C=0.01, class_weight="balanced", tol=1e-8, max_iter=999),
+            LogisticRegression(alpha=100, class_weight="balanced", tol=1e-8, max_iter=999),
         ),
         (
             "linear",
             "binary",
-            LogisticRegression(C=0.01, class_weight="balanced", tol=1e-8, max_iter=999),
+            LogisticRegression(alpha=100, class_weight="balanced", tol=1e-8, max_iter=999),
         ),
     ],
 )

@@ -20,7 +20,7 @@ def list_runs(root: Path) -> str:
     rows = pd.DataFrame([_row(folder) for folder in folders], columns=[*_COLUMNS, "why"]).fillna("")
     grid = [list(_COLUMNS), *rows[list(_COLUMNS)].to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
+    lines = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in grid]
     lines += ["", "Scores are by subject, unless they say otherwise. adbench compare ranks them."]
     lines += [f"{row['Folder']}: {row['why']}" for _, row in rows.iterrows() if row["why"]]
     return "\n".join(lines)

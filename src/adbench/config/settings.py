@@ -215,7 +215,7 @@ class Settings(Scored):
             )
         return Input(kind="scan" if self.pooling else declared.kind, shape=shape)
 
-    def on_aligned_volumes(self) -> "Settings":
+    def on_aligned_volumes(self) -> Settings:
         """With what the model's config changes for such data. A split by image needs their slices."""
         if not (self.model.aligned and self.protocol.by_subject):
             return self

@@ -57,10 +57,10 @@ class Cohort:
             if path in used or each.reason
         }
 
-    def with_manifest(self, manifest: pd.DataFrame) -> "Cohort":
+    def with_manifest(self, manifest: pd.DataFrame) -> Cohort:
         return replace(self, manifest=manifest.sort_values("path", ignore_index=True))
 
-    def with_note(self, note: str) -> "Cohort":
+    def with_note(self, note: str) -> Cohort:
         return replace(self, notes=(*self.notes, note))
 
     def fingerprint(self) -> str:

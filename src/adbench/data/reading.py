@@ -74,7 +74,7 @@ class PictureReader:
         for path in images["path"]:
             try:
                 digests[path] = hashlib.sha256(self.files.read(path)).hexdigest()
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 self.omissions.add(MISSING, [path], "there is no such file")
             except OSError as error:
                 self.omissions.add(UNREADABLE, [path], error.strerror or str(error))

@@ -103,7 +103,7 @@ def _propensity(design: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np
     """Each row's probability of being a case by logistic regression, and the information matrix."""
     from sklearn.linear_model import LogisticRegression
 
-    regression = LogisticRegression(C=1 / _RIDGE, fit_intercept=False, solver="newton-cholesky")
+    regression = LogisticRegression(alpha=_RIDGE, fit_intercept=False, solver="newton-cholesky")
     propensity = expit(design @ regression.fit(design, is_case).coef_[0])
     information = design.T * (propensity * (1 - propensity)) @ design
     return propensity, information + _RIDGE * np.eye(len(information))

@@ -66,7 +66,7 @@ class Likeness:
     places: np.ndarray  # (rows, covariates), scaled so that like rows differ by at most 1
 
     @classmethod
-    def of(cls, covariates: pd.DataFrame) -> "Likeness":
+    def of(cls, covariates: pd.DataFrame) -> Likeness:
         places = [
             column / (AGE_CALIPER if name == "age" else column.std() / 2)
             if column.dtype == float

@@ -22,12 +22,12 @@ class Outcomes:
     labels: np.ndarray
     probabilities: np.ndarray
     prior_corrected: np.ndarray  # the probabilities at the training rows' real class shares
-    by_model: "Outcomes | None" = None  # where rows average several folds: a row for each fold
+    by_model: Outcomes | None = None  # where rows average several folds: a row for each fold
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: Any) -> "Outcomes":
+    def __getitem__(self, chosen: Any) -> Outcomes:
         chosen = np.asarray(chosen)
         table, parts = self.table[chosen], self.by_model
         return Outcomes(
@@ -51,7 +51,7 @@ class Outcomes:
         return has_class.sum(axis=0)
 
     @property
-    def comparable(self) -> "Outcomes":
+    def comparable(self) -> Outcomes:
         """Rows that were each scored by one fitted model."""
         return self if self.by_model is None else self.by_model
 

@@ -49,7 +49,7 @@ class Frozen:
         return features
 
     def of_fold(
-        self, data: "FoldDataModule", training: Training, reuse: Reuse
+        self, data: FoldDataModule, training: Training, reuse: Reuse
     ) -> tuple[Tensor, Tensor]:
         """The features of the training and of the validation samples."""
         train = self.features(data.train, training.device, reuse, training.part(0, 0.8).progress)
@@ -74,7 +74,7 @@ class Method(nn.Module):
     #: The manifest's columns that this method reads instead of images.
     needs: tuple[str, ...] = ()
 
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         raise TypeError(f"{type(self).__name__} must define fit")
 
     def check(self, batch: Tensor, num_classes: int) -> None:

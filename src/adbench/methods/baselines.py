@@ -33,7 +33,7 @@ class Majority(Method):
         self.num_classes = num_classes
         self.register_buffer("label", torch.tensor(0))
 
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         self.label = data.train.labels.bincount().argmax()
         return FitRecord()
 
@@ -57,7 +57,7 @@ class NearestNeighbour(Method, DataSized, Restricted):
             None  # the pixels, as floats, and their lengths
         )
 
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         images, self.labels = data.train[:]
         self.pixels = images.flatten(1)
         return FitRecord()
@@ -86,7 +86,7 @@ class _Logistic(Method):
     def _regress(self, features: Tensor, labels: Tensor, weights: Tensor) -> None:
         """Centres the features in place."""
         mean = features.mean(0)
-        regression = LogisticRegression(C=self.C, max_iter=1000).fit(
+        regression = LogisticRegression(alpha=1 / self.C, max_iter=1000).fit(
             features.sub_(mean).numpy(), labels.numpy(), sample_weight=weights.numpy()
         )
         # With two classes scikit-learn scores the second against a first that is fixed at zero.
@@ -104,7 +104,7 @@ class Linear(_Logistic):
     def __init__(self, num_classes: int, input_size: int, C: float) -> None:
         super().__init__(num_classes, input_size**2, C)
 
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         (images, labels), weights = data.train[:], data.class_weights()
         self._regress(to_unit(images).flatten(1), labels, weights[labels])
         return FitRecord(class_weights=weights.tolist())
@@ -137,7 +137,7 @@ class Demographics(_Logistic):
         values = torch.tensor(samples.table[["age"]].assign(sex=sex).to_numpy("float32"))
         return iter(values.split(batch_size))
 
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         # However they are spelt, the two commonest values are the sexes, and any other is unknown.
         people = data.train.table.drop_duplicates(person_column(data.train.table))
         if sexes := sorted(people["sex"].value_counts().index[:2]):

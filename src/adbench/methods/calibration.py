@@ -94,7 +94,7 @@ class _Validation:
     @classmethod
     def of(
         cls, scores: np.ndarray, labels: np.ndarray, people: np.ndarray, scans: np.ndarray
-    ) -> "_Validation":
+    ) -> _Validation:
         table = pd.DataFrame({"scan": scans, "label": labels, "person": people})
         scan = table.groupby(["scan", "label"]).ngroup().to_numpy()
         average = csr_array((1 / np.bincount(scan)[scan], (scan, np.arange(len(scan)))))

@@ -37,7 +37,7 @@ class InnerValidation:
     first_validation: int = 0  # the validation samples come last
 
     @classmethod
-    def of(cls, data: "FoldDataModule", seed: int) -> "InnerValidation":
+    def of(cls, data: FoldDataModule, seed: int) -> InnerValidation:
         table = pd.concat([data.train.table, data.val.table])
         labels = torch.cat([data.train.labels, data.val.labels])
         return cls(

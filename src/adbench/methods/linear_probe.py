@@ -57,7 +57,7 @@ class LinearProbe(Method):
         return frozen, nn.Sequential(self.head, self.calibration)
 
     @torch.no_grad()
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         reuse, inner = Reuse(), InnerValidation.of(data, training.seed)
         features = torch.cat(self.frozen_and_trained()[0].of_fold(data, training, reuse))
         unseen = inner.scores(features, [0], self.penalties)

@@ -86,7 +86,7 @@ class Pipeline(Method, DataSized):
             raise InputError("A head needs a last linear layer that gets one row for each sample.")
         self.make_head(features.shape[1]).check(features, num_classes)
 
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         reuse, learns = Reuse(), isinstance(self.features, LearntFeatures)
         backbone = self._fit_backbone(data, training.part(0, 0.7), reuse) if learns else FitRecord()
         training = training.part(0.7, 1) if learns else training
@@ -122,7 +122,7 @@ class Pipeline(Method, DataSized):
     def _frozen(self) -> Frozen:
         return Frozen(self.features, self.features_key)
 
-    def _fit_backbone(self, data: "FoldDataModule", training: Training, reuse: Reuse) -> FitRecord:
+    def _fit_backbone(self, data: FoldDataModule, training: Training, reuse: Reuse) -> FitRecord:
         def train() -> Stage:
             assert isinstance(self.features, LearntFeatures)
             record = self.features.classifier.fit(data, training)
@@ -135,7 +135,7 @@ class Pipeline(Method, DataSized):
         return FitRecord(**record)
 
     def _select(
-        self, features: Tensor, data: "FoldDataModule", training: Training, reuse: Reuse
+        self, features: Tensor, data: FoldDataModule, training: Training, reuse: Reuse
     ) -> Tensor:
         selector, seed = self.selector, derive_seed("selection", training.seed)
         if selector is None:

@@ -88,7 +88,7 @@ class Reference(Method):
         return shares, {name: MEASURES[name].of(scaled, shifts).flatten(1) for name in self.heads}
 
     @torch.no_grad()
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         inner = InnerValidation.of(data, training.seed)
         sides = [scans for scans in (data.train, data.val) if len(scans)]
         table = pd.concat([scans.images.table for scans in sides], ignore_index=True)

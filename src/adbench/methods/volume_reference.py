@@ -53,7 +53,7 @@ class VolumeReference(Method):
         return frozen, nn.Sequential(self.head, self.calibration)
 
     @torch.no_grad()
-    def fit(self, data: "FoldDataModule", training: Training) -> FitRecord:
+    def fit(self, data: FoldDataModule, training: Training) -> FitRecord:
         reuse, widths = Reuse(), self.measures.widths
         features = torch.cat(self.frozen_and_trained()[0].of_fold(data, training, reuse))
         by_measure = dict(zip(widths, features.split(list(widths.values()), 1), strict=True))

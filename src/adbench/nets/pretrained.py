@@ -15,7 +15,7 @@ from adbench.errors import InputError
 def _fetching_weights(name: str) -> Iterator[None]:
     try:
         yield
-    except (TypeError, AssertionError):
+    except TypeError, AssertionError:
         raise  # a bad argument, not a failed download
     except Exception as error:  # the download clients' failures share no narrower base
         raise InputError(

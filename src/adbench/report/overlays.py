@@ -90,8 +90,10 @@ def _cuts(evidence: np.ndarray, drawing: Drawing) -> list[_Cut]:
     level, row, column = np.unravel_index(smooth.argmax(), smooth.shape)
     planes = np.s_[level], np.s_[::-1, row], np.s_[::-1, :, column]
     if drawing == "head":
-        return list(map(_Cut, planes, ("axial", "coronal", "sagittal"), ("LR", "LR", "AP")))
-    return list(map(_Cut, planes, ("a slice", "along a row", "along a column")))
+        return list(
+            map(_Cut, planes, ("axial", "coronal", "sagittal"), ("LR", "LR", "AP"), strict=True)
+        )
+    return list(map(_Cut, planes, ("a slice", "along a row", "along a column"), strict=True))
 
 
 def _label(cell: Axes, cut: _Cut) -> None:

@@ -71,7 +71,7 @@ class ImageNetFeatures(nn.Module):
         self.register_state_dict_post_hook(_leave_out_net)
         self.register_load_state_dict_pre_hook(_keep_own_net)
 
-    def train(self, mode: bool = True) -> "ImageNetFeatures":
+    def train(self, mode: bool = True) -> ImageNetFeatures:
         return super().train(False)
 
     def forward(self, images: Tensor) -> Tensor:

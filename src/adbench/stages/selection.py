@@ -29,7 +29,7 @@ class RidgeFitness:
     targets: Tensor  # for those scores
 
     @classmethod
-    def of(cls, features: Tensor, labels: Tensor, inner_fold: Tensor) -> "RidgeFitness":
+    def of(cls, features: Tensor, labels: Tensor, inner_fold: Tensor) -> RidgeFitness:
         features = features / features.square().sum(1).mean().sqrt().clamp_min(1e-12)
         targets = F.one_hot(labels.unique(return_inverse=True)[1]).float()
         targets = targets @ _contrasts(targets.shape[1])

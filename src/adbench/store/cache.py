@@ -70,7 +70,7 @@ class Entry:
                     return None
                 (self.path / _SEAL).touch()
                 return json.loads((self.path / _FACTS).read_bytes())
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 return None
 
     def write(self, save: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
@@ -172,7 +172,7 @@ def _files(path: Path) -> list[Path]:
 def _size(path: Path) -> int:
     try:
         return int((path / _SEAL).read_bytes().partition(b" ")[0])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return sum(file.lstat().st_size for file in _files(path))
 
 

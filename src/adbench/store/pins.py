@@ -78,5 +78,5 @@ def _is_running(job: Path) -> bool:
             return False
     except FileNotFoundError:
         return False
-    except (Timeout, PermissionError):  # the latter is another user's
+    except Timeout, PermissionError:  # the latter is another user's
         return True

@@ -47,7 +47,7 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def placed(cls, run_dir: str | None, results_dir: str | None, default_name: str) -> "RunFolder":
+    def placed(cls, run_dir: str | None, results_dir: str | None, default_name: str) -> RunFolder:
         """``run_dir``, or else the folder with this hash, whatever the run was called then."""
         if run_dir:
             return cls(Path(run_dir).expanduser())
@@ -142,7 +142,7 @@ class RunFolder:
                 file_checksum(self.weights(fold).with_name(name)) == checksum
                 for name, checksum in checksums.items()
             )
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             return False
 
     def config(self) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def is_resumable(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip() is None:
                 return True
-    except (zipfile.BadZipFile, OSError, EOFError, RuntimeError, ValueError):
+    except zipfile.BadZipFile, OSError, EOFError, RuntimeError, ValueError:
         pass
     print(f"adbench: {path} is damaged, so this fit starts again.", file=sys.stderr)
     path.unlink()

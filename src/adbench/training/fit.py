@@ -40,7 +40,7 @@ class Training:
     checkpoints: Path | None = None
     logger: Callable[[str], Any] | None = None  # from a stage's name to a Lightning logger, or None
 
-    def part(self, start: float, end: float) -> "Training":
+    def part(self, start: float, end: float) -> Training:
         """The same, for a stage that fills this stretch of the progress bar."""
         return replace(
             self, progress=lambda share, words: self.progress(start + share * (end - start), words)

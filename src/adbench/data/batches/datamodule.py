@@ -76,7 +76,7 @@ class FoldDataModule(LightningDataModule):
         """Changes whenever the batches could."""
         return self.train.key, self.val.key, self.batch_size, repr(self.augment), self.balance
 
-    def with_features(self, train: Tensor, val: Tensor) -> "FoldDataModule":
+    def with_features(self, train: Tensor, val: Tensor) -> FoldDataModule:
         rows = self.train.with_features(train), self.val.with_features(val)
         return FoldDataModule(*rows, self.num_classes, self.batch_size, Augment(), self.balance)
 

@@ -72,11 +72,11 @@ class Samples(MapsItsFiles):
         return images
 
     @property
-    def images(self) -> "Samples":
+    def images(self) -> Samples:
         """The pictures that these samples are made of, each of one shape."""
         return self
 
-    def with_features(self, features: Tensor) -> "Samples":
+    def with_features(self, features: Tensor) -> Samples:
         return replace(self, _features=features)
 
     def batches(self, slices: int) -> Iterator[Tensor]:

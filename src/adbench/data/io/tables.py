@@ -87,7 +87,7 @@ class OtherColumns:
 
     cells: pd.DataFrame
 
-    def __deepcopy__(self, memo: object) -> "OtherColumns":
+    def __deepcopy__(self, memo: object) -> OtherColumns:
         return self  # pandas copies a table's attrs at every step
 
 

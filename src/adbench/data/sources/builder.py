@@ -38,7 +38,7 @@ class CohortBuilder:
         self.files = PictureFiles(self.tree)
 
     @classmethod
-    def at(cls, root: Path | None, what: str) -> "CohortBuilder":
+    def at(cls, root: Path | None, what: str) -> CohortBuilder:
         if root is None:
             raise InputError(f"Give {what} as data.root.")
         return cls(FileTree(root))

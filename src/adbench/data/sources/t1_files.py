@@ -81,7 +81,7 @@ def one_kind_for_each_visit(
         return entries
     is_stated = "scan" in rows
     if not is_stated:
-        rows["scan"] = list(map(visit_in_path, rows["name"], rows["subject"]))
+        rows["scan"] = list(map(visit_in_path, rows["name"], rows["subject"], strict=True))
     unwanted: list[int] = []
     for _, files in rows.groupby(["person", "label", "scan"], dropna=False):
         if len(files) == 1:

@@ -19,7 +19,7 @@ class Grid:
     def spacing(self) -> np.ndarray:
         return voxel_sizes(self.affine)
 
-    def moved(self, transform: np.ndarray) -> "Grid":
+    def moved(self, transform: np.ndarray) -> Grid:
         return Grid(self.shape, transform @ self.affine)
 
     def points(self, mask: np.ndarray) -> np.ndarray:
@@ -47,7 +47,7 @@ class Image:
     def grid(self) -> Grid:
         return Grid(self.values.shape, self.affine)
 
-    def moved(self, transform: np.ndarray) -> "Image":
+    def moved(self, transform: np.ndarray) -> Image:
         return Image(self.values, transform @ self.affine)
 
     def on(self, grid: Grid, outside: float = 0) -> np.ndarray:
@@ -67,7 +67,7 @@ class Image:
         indices = self.grid.indices(points).T
         return ndimage.map_coordinates(self.values, indices, np.float32, order=1, mode="nearest")
 
-    def binned(self, spacing: float) -> "Image":
+    def binned(self, spacing: float) -> Image:
         """Means over blocks of at most this many millimetres, so that sampling does not alias."""
         sizes = np.clip((spacing / self.grid.spacing + 0.01).astype(int), 1, self.values.shape)
         if (sizes == 1).all():
@@ -75,7 +75,7 @@ class Image:
         shape = self.values.shape // sizes
         total = np.zeros(shape, np.float32)
         for start in np.ndindex(*sizes):
-            total += self.values[tuple(map(slice, start, shape * sizes, sizes))]
+            total += self.values[tuple(map(slice, start, shape * sizes, sizes, strict=True))]
         total /= sizes.prod()
         return Image(total, self.affine @ from_matvec(np.diag(sizes * 1.0), (sizes - 1) / 2))
 

@@ -40,7 +40,7 @@ class _Head:
     probability: Image
     gain: Image  # the brightness of white matter at each place
 
-    def moved(self, transform: np.ndarray) -> "_Head":
+    def moved(self, transform: np.ndarray) -> _Head:
         return _Head(*(each.moved(transform) for each in (self.image, self.probability, self.gain)))
 
     def brain(self, grid: Grid) -> Brain:
