@@ -26,7 +26,7 @@ def test_a_step_is_one_graph_that_reads_no_value_back(model, monkeypatch):
     # The meta device holds no values, so reading one fails, as does mixing in the host's tensors.
     method.to("meta")
     batch = torch.empty(shape, dtype=torch.uint8), torch.empty(2, dtype=torch.int64)
-    torch.compile(step, backend="eager", fullgraph=True)(
+    torch.compile(step, backend="eager", fullgraph=True, dynamic=False)(
         *(each.to("meta") for each in batch)
     ).backward()
     assert all(weight.grad is not None for weight in method.parameters())

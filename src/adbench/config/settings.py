@@ -141,7 +141,7 @@ class TrainerArguments(Section):
 class Speed(Section):
     """How the work is carried out. None of it changes what is fitted, beyond rounding."""
 
-    folds_at_once: Count | Literal["auto"] = "auto"
+    folds_at_once: Count | Literal["auto"]
 
 
 class Problem(Section):
@@ -193,7 +193,7 @@ class Settings(Scored):
     search: Search | None
     trainer: TrainerArguments
     recipe: Recipe
-    speed: Speed = Speed()
+    speed: Speed
 
     xai: Explanations
     logger: Component | None

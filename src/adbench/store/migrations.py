@@ -34,7 +34,7 @@ def upgrade_config(config: Content) -> Content:
     config = _with_moved_targets(config)
     if config["job"] != "train":
         return config
-    config = {"covariates": [], "prevalence": 0.1} | config
+    config = {"covariates": [], "prevalence": 0.1, "speed": {"folds_at_once": 1}} | config
     if config["protocol"]["name"] != "paper":
         config["protocol"].setdefault("train_share", 1)
     config = dict.fromkeys(("external", "logger", "fold", "scheduler", "loss", "pooling")) | config
