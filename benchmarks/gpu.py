@@ -35,14 +35,13 @@ def compare(model, data, repeats):
     settings += [f"trainer.max_epochs={EPOCHS}"]
     plan = make_plan(compose_settings(*settings))
     (samples, labels), batch = plan.folds.samples(0, "train")[:], plan.settings.batch_size
-    parameters, first_epochs = set(), []
+    parameters = set()
 
     def mine():
         with tempfile.TemporaryDirectory() as folder:
             run = adbench.train(*settings, f"run_dir={folder}")
             fit = json.loads((run.path / "folds/0/fit.json").read_bytes())
         parameters.add(fit["cost"]["parameters"])
-        first_epochs.append(round(fit["epoch_seconds"][0], 1))
         return len(labels) / statistics.mean(fit["epoch_seconds"][1:])
 
     def theirs():
@@ -52,5 +51,4 @@ def compare(model, data, repeats):
 
     work = f"`{model}` training on a GPU, batch {batch}"
     in_turns(work, "Lightning with workers", "samples/s", mine, theirs, repeats)
-    print(f"{model}, adbench's first epochs in seconds: {first_epochs}", file=sys.stderr)
     assert len(parameters) == 1, f"the two sides differ in their parameter counts: {parameters}"

@@ -22,9 +22,8 @@ from adbench.config.settings import Model
 from adbench.errors import InputError
 
 Network = nn.Module | Callable[..., nn.Module]
-_held: dict[
-    str, tuple[Network, str]
-] = {}  # by the digest that runs know it by, with its present one
+#: By the digest that runs know it by: a network, and its digest when it was handed over.
+_held: dict[str, tuple[Network, str]] = {}
 
 
 def model_settings(network: Network, input: Any, say: Callable[[str], object]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
-from torch import Tensor, nn
+from torch import Tensor
 
 from adbench.accel.runtime import keep_freed_memory, quieten_lightning
 from adbench.errors import DivergedError
@@ -51,8 +51,7 @@ class StopOnDivergence(Callback):
         self._check(trainer, "a weight", list(module.parameters()))
 
     def _check(self, trainer: Trainer, what: str, tensors: list[Tensor]) -> None:
-        # The largest magnitude is finite only if every value is.
-        if not nn.utils.get_total_norm(tensors, math.inf).isfinite():
+        if not all(tensor.isfinite().all() for tensor in tensors):
             raise DivergedError(f"{what} stopped being finite in epoch {trainer.current_epoch + 1}")
 
 
