@@ -1,7 +1,7 @@
 """Training on a GPU, against Lightning with workers, bfloat16 and channels-last.
 
 Both sides take whole epochs of the same images at the papers' batch sizes, and leave out their first epoch,
-in which they warm up. Neither augments nor validates. They share this process, and so its libraries.
+in which they compile. Neither augments nor validates. They share this process, and so its libraries.
 """
 
 import json
@@ -17,12 +17,13 @@ import adbench
 from adbench.config.composition import compose_settings
 from adbench.runner.plan import make_plan
 
-MODELS = ("cnn3", "arafa_cnn", "frcnn", "denseinceps115", "cnn3d")
+#: Whether adbench compiles the network under its paper's schedule, which these few epochs would not repay.
+COMPILED = {"cnn3": False, "arafa_cnn": False, "frcnn": True, "denseinceps115": True, "cnn3d": True}
 EPOCHS = 4
 
 
 def on_a_gpu(training):
-    for model in MODELS if torch.cuda.is_available() else ():
+    for model in COMPILED if torch.cuda.is_available() else ():
         compare(model, training.data, training.options.repeats)
 
 
@@ -32,7 +33,7 @@ def compare(model, data, repeats):
 
     # Many folds keep the testing, which is not timed here, short.
     settings = [*data, f"model={model}", "augment=none", "protocol.folds=100", *NO_EXTRAS]
-    settings += [f"trainer.max_epochs={EPOCHS}"]
+    settings += [f"trainer.max_epochs={EPOCHS}", f"speed.compile={COMPILED[model]}"]
     plan = make_plan(compose_settings(*settings))
     (samples, labels), batch = plan.folds.samples(0, "train")[:], plan.settings.batch_size
     parameters = set()

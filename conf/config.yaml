@@ -49,8 +49,11 @@ slicing:
   allow_partial: false  # take scans that are cut off, instead of refusing them
   scaling: own_range  # of 16-bit and float slices; bit_depth suits files that share one gain
 
+# docs/performance.md says what auto chooses.
 speed:
-  folds_at_once: auto  # or a number; docs/clusters.md says what auto chooses
+  folds_at_once: auto  # or a number
+  cuda_graph: auto  # on a GPU. true also records a network of your own
+  compile: auto  # with torch.compile, where a CUDA graph is used
 
 # Arguments of Lightning's Trainer. Others can be added on the command line.
 trainer:

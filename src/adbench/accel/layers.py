@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adbench.accel.columns import ColumnConvolution
-from adbench.accel.switch import fusable
+from adbench.accel.switch import fusable, trains_on_a_gpu
+from adbench.accel.windows import convolve_windows, pooled
 from adbench.nets.denseinceps import Concat, Halve
 from adbench.nets.frcnn import AttentionBlock, MixedPool, SpatialAttention
 from adbench.nets.layers import ConvBlock
@@ -95,13 +96,17 @@ class FusedConvBlock(ConvBlock):
     """The convolution, ReLU, pooling and dropout as one step."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (fusable(input) and holds_only(self, Conv3x3, nn.ReLU, nn.MaxPool2d, ByteDropout)):
+        by_windows = trains_on_a_gpu(input) and _is_repeated_grey(input)
+        kinds = Conv3x3, nn.ReLU, nn.MaxPool2d, ByteDropout
+        if not ((by_windows or fusable(input)) and holds_only(self, *kinds)):
             return super().forward(input)
         conv, _, pooling, dropout = cast(Any, self)
         pool, threshold = pooling.kernel_size, dropout.threshold()
         tiles = pool in (2, 3) and pooling.stride == pool and pooling.dilation == 1
         if conv.padding != (1, 1) or not tiles or pooling.padding or pooling.ceil_mode:
             return super().forward(input)
+        if by_windows:
+            return dropout(pooled(convolve_windows(input, conv.weight, conv.bias, pool, 1)).relu())
         from adbench.accel.fused import ConvolveAndPool  # a GPU never needs Numba
 
         weight, (count, _, height, width) = conv.weight, input.shape
@@ -113,16 +118,28 @@ class FusedConvBlock(ConvBlock):
         return ConvolveAndPool.apply(input, weight, conv.bias, pool, noise, threshold)
 
 
+def _gates(maps: Tensor, gate: Any) -> Tensor:
+    """For maps with their channels last. The compiler fuses a sum, but no matrix product."""
+    if not torch.compiler.is_compiling():
+        return F.linear(maps, gate.weight.flatten(1), gate.bias).sigmoid()
+    return ((maps * gate.weight.flatten()).sum(-1, True) + gate.bias).sigmoid().to(maps.dtype)
+
+
 class FusedAttentionBlock(AttentionBlock):
     """All that follows the convolution as one step, and on a grey image the convolution too."""
 
     def forward(self, input: Tensor) -> Tensor:
         kinds = Conv3x3, nn.ReLU, SpatialAttention, nn.Conv2d, MixedPool
-        if not (fusable(input) and holds_only(self, *kinds)):
+        by_windows = trains_on_a_gpu(input) and _is_repeated_grey(input)
+        if not ((by_windows or fusable(input)) and holds_only(self, *kinds)):
             return super().forward(input)
+        conv, _, attention, _ = cast(Any, self)
+        if by_windows:
+            maps = convolve_windows(input, conv.weight, conv.bias, 2, conv.padding[0]).relu()
+            maps = maps * _gates(maps, attention.gate)
+            return torch.cat([pooled(maps), maps.mean(-2).movedim(-1, 1)], 1)
         from adbench.accel.fused import AttendAndPool  # a GPU never needs Numba
 
-        conv, _, attention, _ = cast(Any, self)
         gate = torch.cat([attention.gate.weight.flatten(), attention.gate.bias])
         if _is_repeated_grey(input) and conv.padding == (0, 0):
             weight = conv.weight.sum(1, keepdim=True)

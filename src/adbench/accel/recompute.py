@@ -11,6 +11,7 @@ from adbench.accel.runtime import release_freed_memory
 from adbench.accel.switch import fast_paths_on
 
 _FROM_IMAGES, _FROM_BYTES = 32, 16 << 20  # a smaller batch, or one of small images, fits anyway
+_ROOMY_GPU = 20e9  # bytes
 
 
 class Recomputed(nn.Sequential):
@@ -23,10 +24,16 @@ class Recomputed(nn.Sequential):
         learning = self.training and torch.is_grad_enabled()
         if not (learning and len(input) >= _FROM_IMAGES and input.nbytes >= _FROM_BYTES):
             return super().forward(input)
+        if (
+            input.is_cuda
+            and torch.cuda.get_device_properties(input.device).total_memory > _ROOMY_GPU
+        ):
+            return super().forward(input)
         return checkpoint(
             super().forward,
             input,
             use_reentrant=False,
+            preserve_rng_state=False,  # these layers draw nothing
             context_fn=lambda: (nullcontext(), self._again(input.is_cpu)),
         )
 

@@ -29,3 +29,8 @@ def fusable(images: Tensor) -> bool:
     """Whether the CPU kernels can take this batch. They compute in float32, under autocast too."""
     mixed = images.dtype == torch.bfloat16 and torch.is_autocast_enabled("cpu")
     return fast_paths_on() and images.is_cpu and (images.dtype == torch.float32 or mixed)
+
+
+def trains_on_a_gpu(images: Tensor) -> bool:
+    """Only training uses mixed precision, so tests, explanations and export keep the plain formulas."""
+    return images.is_cuda and torch.is_autocast_enabled("cuda")

@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adbench.accel.layers import holds_only
-from adbench.accel.switch import fusable
+from adbench.accel.switch import fusable, trains_on_a_gpu
+from adbench.accel.windows import convolve_windows, pooled
 from adbench.nets.cnn3d import VolumeBlock
 
 
@@ -58,9 +59,18 @@ class FusedVolumeBlock(VolumeBlock):
     """Pools first, and then normalises the values that are left."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (fusable(input) and input.dim() == 5 and self._is_as_built()):
+        by_windows = (
+            trains_on_a_gpu(input)
+            and input.shape[1] == 1
+            and not any(side % 2 for side in input.shape[2:])
+        )
+        if not ((by_windows or fusable(input)) and input.dim() == 5 and self._is_as_built()):
             return super().forward(input)
         conv, norm, relu, pooling = cast(Any, self)
+        if by_windows:
+            windows = convolve_windows(input, conv.weight, conv.bias, 2, 1)
+            as_maps = windows.flatten(1, 2).movedim(-1, 1)  # three sides, as the layer demands
+            return relu(pooled(norm(as_maps).movedim(1, -1).reshape(windows.shape)))
         maps = conv(input)
         _, channels, depth, height, width = maps.shape
         if depth % 2 or height % 2 or width % 2:

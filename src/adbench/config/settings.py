@@ -139,9 +139,11 @@ class TrainerArguments(Section):
 
 
 class Speed(Section):
-    """How the work is carried out. None of it changes what is fitted, beyond rounding."""
+    """How the work is carried out. None of it changes what is fitted, beyond rounding and random draws."""
 
     folds_at_once: Count | Literal["auto"]
+    cuda_graph: bool | Literal["auto"]
+    compile: bool | Literal["auto"]
 
 
 class Problem(Section):

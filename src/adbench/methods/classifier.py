@@ -76,7 +76,9 @@ class Classifier(Network, LightningModule):
         optimizer = self._optimizer()
         if self.make_scheduler is None:
             return optimizer
-        schedule = {"scheduler": self.make_scheduler(optimizer), "monitor": "train_loss"}
+        schedule: dict[str, Any] = {"scheduler": self.make_scheduler(optimizer)}
+        if self.automatic_optimization:
+            schedule["monitor"] = "train_loss"
         return {"optimizer": optimizer, "lr_scheduler": schedule}
 
     def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
@@ -113,9 +115,13 @@ class Classifier(Network, LightningModule):
     def on_validation_epoch_end(self) -> None:
         self._log_epoch("val")
 
+    def note(self, stage: str, scores: Tensor, labels: Tensor) -> None:
+        """Count a batch towards this epoch's figures."""
+        self._seen[stage].append((scores.detach(), labels))
+
     def _score(self, stage: str, images: Tensor, labels: Tensor) -> Tensor:
         scores = self(images)
-        self._seen[stage].append((scores.detach(), labels))
+        self.note(stage, scores, labels)
         return scores
 
     def _log_epoch(self, stage: str) -> None:

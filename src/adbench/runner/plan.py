@@ -74,6 +74,8 @@ class Plan:
             device=device,
             progress=progress,
             devices=self.machine.devices,
+            cuda_graph=self.settings.speed.cuda_graph,
+            compile=self.settings.speed.compile,
             key=fingerprint(sections, self.code_digests, self.machine.precision, device.type, seed),
         )
 

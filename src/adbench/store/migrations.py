@@ -28,13 +28,15 @@ _FIRST_SLICING = {
     "allow_partial": True,
     "scaling": "bit_depth",
 }
+_PLAIN_SPEED = {"folds_at_once": 1, "cuda_graph": False, "compile": False}
 
 
 def upgrade_config(config: Content) -> Content:
     config = _with_moved_targets(config)
     if config["job"] != "train":
         return config
-    config = {"covariates": [], "prevalence": 0.1, "speed": {"folds_at_once": 1}} | config
+    config = {"covariates": [], "prevalence": 0.1} | config
+    config["speed"] = _PLAIN_SPEED | config.get("speed", {})
     if config["protocol"]["name"] != "paper":
         config["protocol"].setdefault("train_share", 1)
     config = dict.fromkeys(("external", "logger", "fold", "scheduler", "loss", "pooling")) | config

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
-from torch import Tensor
+from torch import Tensor, nn
 
 from adbench.accel.runtime import keep_freed_memory, quieten_lightning
 from adbench.errors import DivergedError
@@ -51,7 +51,8 @@ class StopOnDivergence(Callback):
         self._check(trainer, "a weight", list(module.parameters()))
 
     def _check(self, trainer: Trainer, what: str, tensors: list[Tensor]) -> None:
-        if not all(tensor.isfinite().all() for tensor in tensors):
+        # The largest magnitude is finite only if every value is.
+        if not nn.utils.get_total_norm(tensors, math.inf).isfinite():
             raise DivergedError(f"{what} stopped being finite in epoch {trainer.current_epoch + 1}")
 
 
@@ -62,7 +63,8 @@ class ReportProgress(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
     ) -> None:
-        share = trainer.global_step / max(trainer.estimated_stepping_batches, 1)
+        epochs = trainer.current_epoch + (index + 1) / trainer.num_training_batches
+        share = max(epochs / (trainer.max_epochs or 1), trainer.global_step / trainer.max_steps)
         self._progress(share, f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}")
 
 

@@ -1,7 +1,9 @@
 """Lightning's checkpoint after every epoch, written atomically and read without running code."""
 
 import io
+import math
 import sys
+import time
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from adbench.store.files import atomic
+
+_GPU_SECONDS_BETWEEN = 10  # an epoch there can take less time than its checkpoint
 
 
 class SafeCheckpointIO(TorchCheckpointIO):
@@ -35,10 +39,13 @@ class SafeCheckpointIO(TorchCheckpointIO):
 
 class SaveEpochs(Checkpoint):
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._saved = path, -math.inf
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        trainer.save_checkpoint(self._path, weights_only=False)
+        on_one_gpu = module.device.type == "cuda" and trainer.world_size == 1
+        if not on_one_gpu or time.monotonic() - self._saved >= _GPU_SECONDS_BETWEEN:
+            trainer.save_checkpoint(self._path, weights_only=False)
+            self._saved = time.monotonic()
 
     def on_save_checkpoint(
         self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]

@@ -36,8 +36,8 @@ def measure_model(
 
 
 def activation_bytes(network: nn.Module, samples: Tensor) -> int:
-    """What the backward pass keeps of one such sample. It leaves the network in evaluation mode."""
-    kept = {}
+    """What the backward pass keeps of one such sample. In evaluation mode, asking changes nothing."""
+    modes, kept = {layer: layer.training for layer in network.modules()}, {}
 
     def note(tensor: Tensor) -> None:
         kept[tensor.data_ptr()] = tensor
@@ -49,4 +49,7 @@ def activation_bytes(network: nn.Module, samples: Tensor) -> int:
         kept.clear()
         return sum(sizes)
 
-    return total(2) - total(1)  # which leaves out the weights
+    each = total(2) - total(1)  # which leaves out the weights
+    for layer, mode in modes.items():
+        layer.training = mode
+    return each

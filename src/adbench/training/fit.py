@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -36,6 +36,8 @@ class Training:
     progress: ProgressHook = no_progress
     key: str = ""
     devices: int = 1
+    cuda_graph: bool | Literal["auto"] = "auto"
+    compile: bool | Literal["auto"] = "auto"
     stage: str = "network"  # names this fit's checkpoint and log
     checkpoints: Path | None = None
     logger: Callable[[str], Any] | None = None  # from a stage's name to a Lightning logger, or None

@@ -29,6 +29,7 @@ from adbench.training.callbacks import (
 )
 from adbench.training.checkpoints import SafeCheckpointIO, SaveEpochs, is_resumable
 from adbench.training.fit import FitRecord, Training
+from adbench.training.replay import Replay, can_replay
 
 _TESTS_EVERYONE = "adbench tests every image, and outside the Trainer"
 #: Arguments that would do nothing or spoil a result: the one value that they may have, and why.
@@ -51,8 +52,7 @@ def make_trainer(arguments: dict[str, Any], callbacks: Sequence[Callback] = ()) 
     for name, (unset, reason) in _REFUSED.items():
         if settings.get(name) is not None and settings[name] != unset:
             raise InputError(f"trainer.{name} cannot be used: {reason}.")
-    if settings.get("precision") == "auto":
-        settings["precision"] = fastest_precision(settings.get("accelerator", "auto"))
+    settings["precision"] = _precision(settings)
     # Workers are spawned for each fit, so that only this process plans, tests and writes.
     strategy = settings.get("strategy", "auto")
     if isinstance(strategy, str) and settings.get("devices") not in (1, [0]):
@@ -78,6 +78,11 @@ def make_trainer(arguments: dict[str, Any], callbacks: Sequence[Callback] = ()) 
     return trainer
 
 
+def _precision(arguments: dict[str, Any]) -> Any:
+    given = arguments.get("precision")
+    return fastest_precision(arguments.get("accelerator", "auto")) if given == "auto" else given
+
+
 def _as_list(given: Any) -> list[Any]:
     """Configs give one object, a list of them, or a mapping by name."""
     if isinstance(given, dict):
@@ -88,8 +93,11 @@ def _as_list(given: Any) -> list[Any]:
 def train_network(module: LightningModule, data: FoldDataModule, training: Training) -> FitRecord:
     """Train, going on from the checkpoint if there is one, and leave the module with the chosen weights."""
     epochs, spawns = KeepEpochs(training.by_subject, training.patience), training.devices > 1
+    replays = can_replay(module, data, training, _precision(training.trainer))
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(training.checkpoints or scratch, f"{training.stage}.ckpt")
+        # The two ways count their batches differently, so neither can go on from the other.
+        name = f"{training.stage}-replayed" if replays else training.stage
+        path = Path(training.checkpoints or scratch, f"{name}.ckpt")
         callbacks = [
             SeedEachEpoch(training.seed),
             StopOnDivergence(),
@@ -100,9 +108,14 @@ def train_network(module: LightningModule, data: FoldDataModule, training: Train
             callbacks.append(SaveEpochs(path))
         logger = training.logger and training.logger(training.stage)
         arguments = {"default_root_dir": scratch} | training.trainer
+        if replays:
+            arguments |= {"strategy": Replay(data, training), "limit_train_batches": None}
         trainer = make_trainer(arguments | ({"logger": logger} if logger else {}), callbacks)
         earlier = _stored_epochs(path, epochs)["seconds"] if is_resumable(path) else []
+        automatic = module.automatic_optimization
+        module.automatic_optimization = automatic and not replays
         _fit(trainer, module, data, path if earlier else None)
+        module.automatic_optimization = automatic
         # What the workers' callbacks learnt comes back only through the checkpoint.
         state = _stored_epochs(path, epochs) if spawns and path.exists() else epochs.state
     if not state["curves"]:

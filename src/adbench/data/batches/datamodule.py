@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.data import BatchSampler, DataLoader, RandomSampler, Sampler, SequentialSampler
 
 from adbench.data.batches.augment import Augment
+from adbench.data.batches.resident import Resident, nearest_to
 from adbench.data.batches.samples import Samples, balancing_weights, to_unit
 
 
@@ -98,23 +99,20 @@ class FoldDataModule(LightningDataModule):
         # Batch normalisation cannot train on a last batch of one.
         too_few = len(self.train) % self.batch_size < 2 * devices
         batches = SharedBatches(BatchSampler(order, self.batch_size, too_few), rank, devices)
+        samples = self._nearby(self.train)
         if getattr(self.trainer, "overfit_batches", 0):  # the same batches in every epoch
-            return self._loader(list(batches), collate_fn=self.train.__getitem__)
-        return self._loader(self.train, sampler=batches)
+            return _loader(list(batches), collate_fn=samples.__getitem__)
+        return _loader(samples, sampler=batches)
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
         """Every device sees all the rows, so none is counted twice to even out the shares."""
         if not len(self.val):
             return []
         batches = BatchSampler(SequentialSampler(self.val), self.batch_size, False)
-        return self._loader(list(batches), collate_fn=self.val.__getitem__)
+        return _loader(list(batches), collate_fn=self._nearby(self.val).__getitem__)
 
-    def _loader(self, dataset: Any, **options: Any) -> DataLoader:
-        # From ordinary memory, a batch's copy would wait for the GPU to finish its last step.
-        pins = bool(self.trainer and self.trainer.strategy.root_device.type == "cuda")
-        # A batch is one gather from the cache, so workers and collation would only add cost. With a
-        # generator of its own, the loader draws nothing from the one that dropout uses.
-        return DataLoader(dataset, None, generator=torch.Generator(), pin_memory=pins, **options)
+    def _nearby(self, samples: Samples) -> Samples | Resident:
+        return nearest_to(self.trainer.strategy.root_device, samples) if self.trainer else samples
 
     def on_after_batch_transfer(
         self, batch: tuple[Tensor, Tensor], dataloader_idx: int
@@ -126,3 +124,9 @@ class FoldDataModule(LightningDataModule):
         if self.trainer.training:
             images = self.augment(images)
         return images.to(self.trainer.lightning_module.dtype), labels
+
+
+def _loader(dataset: Any, **options: Any) -> DataLoader:
+    # A batch is one gather from the cache, so workers and collation would only add cost. With a
+    # generator of its own, the loader draws nothing from the one that dropout uses.
+    return DataLoader(dataset, batch_size=None, generator=torch.Generator(), **options)

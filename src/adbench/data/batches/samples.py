@@ -76,6 +76,10 @@ class Samples(MapsItsFiles):
         """The pictures that these samples are made of, each of one shape."""
         return self
 
+    @property
+    def have_one_shape(self) -> bool:
+        return True
+
     def with_features(self, features: Tensor) -> Samples:
         return replace(self, _features=features)
 
@@ -102,6 +106,10 @@ class Scans(Samples):
     @property
     def images(self) -> Samples:
         return self._slices
+
+    @property
+    def have_one_shape(self) -> bool:
+        return self._features is not None or len(set(map(len, self.members))) == 1
 
     def _images(self, positions: Positions) -> Tensor:
         """A shorter scan repeats slices, to match the longest in its batch."""
