@@ -18,7 +18,13 @@ from adbench.config.composition import compose_settings
 from adbench.runner.plan import make_plan
 
 #: Whether adbench compiles the network under its paper's schedule, which these few epochs would not repay.
-COMPILED = {"cnn3": False, "arafa_cnn": False, "frcnn": True, "denseinceps115": True, "cnn3d": True}
+COMPILED = {
+    "cnn3": False,
+    "arafa_cnn": False,
+    "frcnn": True,
+    "denseinceps115": True,
+    "cnn3d": False,
+}
 EPOCHS = 4
 
 

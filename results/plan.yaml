@@ -1,5 +1,5 @@
 # Every published run. Its settings are its row's, then its column's, then those under `shortened`,
-# which fit the papers' schedules to a small CPU. `--full` leaves those out.
+# which fit the papers' schedules to the time that there was. `--full` leaves those out.
 columns:  # of each row that has a title
   binary: task=binary
   paper: protocol=paper
@@ -40,25 +40,15 @@ rows:
   cnn3:
     title: "Ullah: `cnn3`"
     settings: model=cnn3
-    shortened:
-      binary: trainer.max_epochs=10
-      four_class: trainer.max_epochs=10
   frcnn:
     title: "Khan: `frcnn`"
     settings: model=frcnn
-    shortened:
-      all: input_size=32
-      binary: trainer.max_epochs=3
-      four_class: trainer.max_epochs=3
   denseinceps115_cfo:
     title: "Rauf: `denseinceps115_cfo`"
     settings: model=denseinceps115_cfo
     shortened:
-      all: input_size=32
-      paper: trainer.max_epochs=30
-      shuffled: trainer.max_epochs=30
-      binary: trainer.max_epochs=1
-      four_class: trainer.max_epochs=1
+      binary: trainer.max_epochs=10
+      four_class: trainer.max_epochs=10
   mgto_capsnet:
     title: "MGTO: `mgto_capsnet`"
     settings: model=mgto_capsnet
@@ -86,6 +76,19 @@ rows:
       <<: *five_splits
       chance: task=binary protocol.shuffle_labels=true
 
+  # These were fixed before they saw the people, and run once.
+  cnn3d:
+    settings: model=cnn3d
+    columns: &by_subject
+      binary: task=binary
+      <<: *five_splits
+  attention:
+    settings: model=cnn3 pooling=attention protocol.patience=20
+    columns: *by_subject
+  probe:
+    settings: model=probe
+    columns: *by_subject
+
   no_selection:
     settings: model=mgto_capsnet selector=none
     columns:
@@ -107,5 +110,5 @@ rows:
       "1.5": optimizer.alpha=1.5
       "1.6": optimizer.alpha=1.6
     shortened:
-      all: input_size=32 trainer.max_epochs=5
-      tuned_sgd: search.trials=6 search.epochs=1
+      all: input_size=64
+      tuned_sgd: search.trials=8 search.epochs=4

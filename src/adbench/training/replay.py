@@ -63,6 +63,11 @@ def _is_recordable(optimizer: torch.optim.Optimizer) -> bool:
     return counts_on_the_gpu or type(optimizer) in (torch.optim.SGD, GFSGD)
 
 
+def _compiled(step: Step) -> Step:
+    """To torch, all networks are versions of one function, and it would give up at a sweep's ninth."""
+    return torch._dynamo.config.patch(recompile_limit=256)(torch.compile(step, dynamic=False))
+
+
 @dataclass(frozen=True)
 class _Stretches:
     batches: DataLoader
@@ -130,11 +135,7 @@ class Replay(SingleDeviceStrategy):
         steps = self._steps_an_epoch * self._module.trainer.max_epochs
         is_long = activations * steps >= _COMPILED_FROM
         compiles = is_long if self._compiles == "auto" else self._compiles
-        self._forward = (
-            torch.compile(self._scores_and_loss, dynamic=False)
-            if compiles
-            else self._scores_and_loss
-        )
+        self._forward = _compiled(self._scores_and_loss) if compiles else self._scores_and_loss
         self._records = activations < _MOST_MEMORY * torch.cuda.mem_get_info(self.root_device)[1]
 
     def _step_for_whole_batches(self) -> Step:
