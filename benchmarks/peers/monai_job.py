@@ -31,6 +31,9 @@ class Rows(Dataset):
 
 
 class Validated(Module):
+    def on_after_batch_transfer(self, batch, index):
+        return batch  # which MONAI's transforms have scaled
+
     def validation_step(self, batch, index):
         self.log("val_loss", self.training_step(batch))
 

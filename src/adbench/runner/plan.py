@@ -76,6 +76,7 @@ class Plan:
             devices=self.machine.devices,
             cuda_graph=self.settings.speed.cuda_graph,
             compile=self.settings.speed.compile,
+            folds=len(self.fold_numbers),
             key=fingerprint(sections, self.code_digests, self.machine.precision, device.type, seed),
         )
 

@@ -46,11 +46,11 @@ def run(
     _check_covariates(plan)
     explain = _checked_method(plan).reads_images and bool(settings.xai.methods)
     explain &= settings.protocol.name != "final"  # the cases are test images
-    at_once = folds_at_once(plan)
     folder, identity = (
         RunFolder.placed(settings.run_dir, settings.results_dir, plan.folder_name()),
         plan.identity(),
     )
+    at_once = 1 if folder.finished else folds_at_once(plan)
     with folder.claim(identity):
         if on_folder:
             on_folder(folder.path)

@@ -19,7 +19,6 @@ from adbench.config.identity import fit_settings
 from adbench.config.own_code import HELD_NETWORK, own_targets
 from adbench.data.volumes.workers import free_memory
 from adbench.errors import InputError
-from adbench.methods.network import PartlyFrozen
 from adbench.runner.fold import run_fold_if_free
 from adbench.runner.plan import Plan
 from adbench.store.run_folder import RunFolder
@@ -67,7 +66,7 @@ def _room_for(plan: Plan) -> int:
     method: Any = plan.new_method()
     network = method.features.classifier if settings.head else method
     data = plan.training_side(plan.fold_numbers[0])
-    if isinstance(getattr(network, "net", None), PartlyFrozen) and not data.augment:
+    if network.frozen_and_trained() and not data.augment:
         return 0  # the first fold's features serve the others
     activations = activation_bytes(network, next(data.train.batches(1)))
     samples = len(data.train) * settings.trainer.max_epochs * len(plan.fold_numbers)

@@ -3,8 +3,21 @@
 from collections.abc import Sequence
 
 import torch
-from sklearn.linear_model import ridge_regression
 from torch import Tensor
+
+
+def ridge_slopes(features: Tensor, targets: Tensor, penalties: Sequence[float]) -> Tensor:
+    """(penalties, targets, features), for centred features and targets."""
+    from sklearn.linear_model import ridge_regression  # slow to load, and predicting needs none
+
+    solved = ridge_regression(
+        features.numpy(),
+        targets.repeat(1, len(penalties)).numpy(),
+        features.new_tensor(penalties).repeat_interleave(targets.shape[1]).numpy(),
+        solver="cholesky",
+        check_input=False,
+    )
+    return torch.from_numpy(solved).view(len(penalties), targets.shape[1], -1)
 
 
 def ridge_heads(
@@ -26,12 +39,5 @@ def ridge_heads(
         weight = scale * relevance**focus
         weight *= weight > 1e-4 * weight.max()  # too small to matter, and slow as denormals
         weight /= (weight * spread).norm().clamp_min(1e-12)
-        solved = ridge_regression(
-            (values * weight).numpy(),
-            targets.repeat(1, len(penalties)).numpy(),
-            torch.tensor(penalties, dtype=values.dtype).repeat_interleave(targets.shape[1]).numpy(),
-            solver="cholesky",
-            check_input=False,
-        )
-        slopes.append(torch.from_numpy(solved).view(len(penalties), targets.shape[1], -1) * weight)
+        slopes.append(ridge_slopes(values * weight, targets, penalties) * weight)
     return torch.stack(slopes)

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from adbench.errors import InputError
+from adbench.stages.ridge import ridge_slopes
 from adbench.stages.swarms import Swarm
 
 _INNER_FOLDS = 5
@@ -60,20 +61,8 @@ def _contrasts(classes: int) -> Tensor:
 
 def _fit_without(features: Tensor, targets: Tensor, held: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The held rows' features, the others' slopes (penalties, targets, features), the held targets."""
-    from sklearn.linear_model import ridge_regression  # slow to load, and predicting needs none
-
     features, targets = (each - each[~held].mean(0) for each in (features, targets))
-    slopes = ridge_regression(
-        features[~held].numpy(),
-        targets[~held].repeat(1, len(_PENALTIES)).numpy(),
-        np.repeat(np.array(_PENALTIES, np.float32), targets.shape[1]),
-        solver="cholesky",
-    )
-    return (
-        features[held],
-        torch.from_numpy(slopes).unflatten(0, (len(_PENALTIES), -1)),
-        targets[held],
-    )
+    return features[held], ridge_slopes(features[~held], targets[~held], _PENALTIES), targets[held]
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class Training:
     devices: int = 1
     cuda_graph: bool | Literal["auto"] = "auto"
     compile: bool | Literal["auto"] = "auto"
+    folds: int = 1  # of the run, which share one compilation
     stage: str = "network"  # names this fit's checkpoint and log
     checkpoints: Path | None = None
     logger: Callable[[str], Any] | None = None  # from a stage's name to a Lightning logger, or None

@@ -30,7 +30,7 @@ _HARMLESS = {
 }
 #: A recording would freeze whatever other code does in Python, such as counting or drawing a number.
 _KNOWN_CODE = {"adbench", "torch", "torchvision", "timm", "monai"}
-#: Compiling saves about half of a fit's time. It pays from so many bytes of activations in the fit.
+#: Bytes of activations in a run. On an H100, compiling takes 20 to 80 s and saves 3.5 s a terabyte.
 _COMPILED_FROM = 5e12
 _MOST_MEMORY = 0.25  # for one step's activations: a recording holds its own beside the others
 
@@ -88,7 +88,7 @@ class Replay(SingleDeviceStrategy):
 
     def __init__(self, data: FoldDataModule, training: Training) -> None:
         super().__init__(training.device)
-        self._data, self._compiles = data, training.compile
+        self._data, self._compiles, self._folds = data, training.compile, training.folds
         self._limit = training.trainer.get("limit_train_batches")
         self._steps_an_epoch = 0
         self._forward: Step | None = None  # for whole batches, chosen at the first
@@ -132,7 +132,7 @@ class Replay(SingleDeviceStrategy):
                 group["capturable"] = True
         with self._autocast():
             activations = activation_bytes(self._module, to_unit(samples)) * self._data.batch_size
-        steps = self._steps_an_epoch * self._module.trainer.max_epochs
+        steps = self._steps_an_epoch * self._module.trainer.max_epochs * self._folds
         is_long = activations * steps >= _COMPILED_FROM
         compiles = is_long if self._compiles == "auto" else self._compiles
         self._forward = _compiled(self._scores_and_loss) if compiles else self._scores_and_loss
