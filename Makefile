@@ -32,7 +32,7 @@ bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/run.py "$(DATA)" $(ONLY)
 
 results: install
-	$(BIN)/python -m benchmarks.results "$(DATA)" $(if $(ONLY),--only $(ONLY)) $(if $(FULL),--full) $(if $(MNI152),--mni152 "$(MNI152)")
+	$(BIN)/python -m benchmarks.results "$(DATA)" $(if $(ONLY),--only $(ONLY)) $(if $(FULL),--full) $(if $(MNI152),--mni152 "$(MNI152)") $(if $(IXI),--ixi "$(IXI)")
 
 tables: install
 	$(BIN)/python -m benchmarks.results

@@ -15,6 +15,7 @@ rows:
     settings: model=nearest_neighbour
   linear:
     title: "Baseline: `linear`"
+    rival: "`linear`"
     settings: model=linear
     columns: &five_splits
       binary_1: task=binary split_seed=1
@@ -59,16 +60,14 @@ rows:
       all: input_size=112 trainer.max_epochs=20
 
   resnet18:
-    title: Fine-tuned ResNet-18
+    rival: Fine-tuned ResNet-18
     # timm's a1 weights barely move at the usual fine-tuning rate.
     settings: model=timm optimizer.lr=0.001
     shortened:
       all: input_size=112 trainer.max_epochs=4 trainer.limit_train_batches=40
-    columns:
+    columns: &by_subject
+      binary: task=binary
       <<: *five_splits
-      paper: null
-      shuffled: null
-      four_class: null
   reference:
     title: "Ours: `reference`"
     settings: model=reference
@@ -78,14 +77,15 @@ rows:
 
   # These were fixed before they saw the people, and run once.
   cnn3d:
+    rival: "`cnn3d`"
     settings: model=cnn3d
-    columns: &by_subject
-      binary: task=binary
-      <<: *five_splits
+    columns: *by_subject
   attention:
+    rival: "`cnn3 pooling=attention`"
     settings: model=cnn3 pooling=attention protocol.patience=20
     columns: *by_subject
   probe:
+    rival: "`probe`"
     settings: model=probe
     columns: *by_subject
 
@@ -112,3 +112,27 @@ rows:
     shortened:
       all: input_size=64
       tuned_sgd: search.trials=8 search.epochs=4
+
+  ixi_age:
+    settings: data.skip=[unlabelled] task.positive=older
+    columns:
+      linear: model=linear
+      arafa_cnn: model=arafa_cnn
+      vgg16: model=vgg16
+      cnn3: model=cnn3
+      frcnn: model=frcnn
+      denseinceps115_cfo: model=denseinceps115_cfo
+      mgto_capsnet: model=mgto_capsnet
+      attention: model=cnn3 pooling=attention
+      hippocampus: model=cnn3d region=hippocampus input_size=48
+      cnn3d: model=cnn3d
+      probe: model=probe
+      reference: model=reference
+      chance: model=reference protocol.shuffle_labels=true
+    shortened:
+      vgg16: augment=none trainer.max_epochs=5
+      cnn3: input_size=64 trainer.max_epochs=10
+      frcnn: input_size=32 trainer.max_epochs=3
+      denseinceps115_cfo: input_size=32 trainer.max_epochs=1
+      mgto_capsnet: input_size=112 trainer.max_epochs=20
+      attention: input_size=64 trainer.max_epochs=20

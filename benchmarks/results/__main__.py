@@ -13,8 +13,9 @@ from adbench.errors import AdbenchError, DivergedError, InputError, explained, l
 from adbench.runner.run import run
 from adbench.runner.segmentation import score_segmenters
 from adbench.store.run_folder import RunFolder
+from benchmarks.results.ixi import labelled_by_age
 from benchmarks.results.pages import write_pages
-from benchmarks.results.plan import RESULTS, Cell, read_plan
+from benchmarks.results.plan import IXI, RESULTS, Cell, read_plan
 from benchmarks.results.store import publish
 from benchmarks.results.tables import Results
 
@@ -27,6 +28,7 @@ def main(arguments: list[str], folder: Path = RESULTS) -> None:
     parser.add_argument("--only", nargs="+", default=[], metavar="ROW[/COLUMN]")
     parser.add_argument("--full", action="store_true", help="run the papers' whole schedules")
     parser.add_argument("--mni152", metavar="FOLDER", help="the template and its tissue maps")
+    parser.add_argument("--ixi", metavar="FOLDER", help="the heads, in t1/, and participants.csv")
     given = parser.parse_args(arguments)
     results = Results(read_plan(folder), folder)
     rows = dict.fromkeys([*(cell.row for cell in results.plan.cells), "segmentation"])
@@ -34,27 +36,31 @@ def main(arguments: list[str], folder: Path = RESULTS) -> None:
         raise InputError(f"The plan has no {listing(unknown)}. Its rows are {listing(rows, 50)}.")
 
     def wanted(*names: str) -> bool:
-        return bool(given.data) and (not given.only or not set(names).isdisjoint(given.only))
+        return not given.only or not set(names).isdisjoint(given.only)
 
-    if wanted("segmentation"):
+    if given.data and wanted("segmentation"):
         _segment(folder, "phantom")
         if given.mni152:
             _segment(folder, "mni152", f"masks.root={given.mni152}")
     try:
         for cell in results.plan.cells:
-            if wanted(cell.row, cell.name):
+            data = given.ixi if cell.row == IXI else given.data
+            if data and wanted(cell.row, cell.name):
                 print(f"\n{cell.name}", flush=True)
-                _run(folder, cell, given.data, given.full)
+                _run(folder, cell, data, given.full)
     finally:
         write_pages(results)
 
 
 def _run(folder: Path, cell: Cell, data: str, full: bool) -> None:
-    command = ["adbench", "data=kaggle", "xai=none", *cell.overrides(full)]
+    source, places = "kaggle", [f"data.root={data}"]
+    if cell.row == IXI:
+        source, places = "folder", labelled_by_age(Path(data), folder / "runs/ixi_ages.csv")
+    command = ["adbench", f"data={source}", "xai=none", *cell.overrides(full)]
     found: list[Path] = []
-    settings = compose_settings(*command[1:], f"data.root={data}", f"results_dir={folder / 'runs'}")
+    settings = compose_settings(*command[1:], *places, f"results_dir={folder / 'runs'}")
     with suppress(DivergedError):  # which is a result too
-        run(settings, [*command, f"data.root={data}"], on_folder=found.append)
+        run(settings, [*command, *places], on_folder=found.append)
     publish(RunFolder(found[0]), command, folder / "published" / cell.name)
 
 

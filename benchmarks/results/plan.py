@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 RESULTS = Path(__file__).parents[2] / "results"
+IXI = "ixi_age"  # the one row that is not on the Kaggle set
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Cell:
 @dataclass(frozen=True)
 class Plan:
     titles: dict[str, str]  # of the main table's rows
+    rivals: dict[str, str]  # the titles of the rows that are set against the reference method
     cells: list[Cell]  # in the order in which they run
 
     def cell(self, name: str) -> Cell:
@@ -41,10 +43,10 @@ def read_plan(results: Path = RESULTS) -> Plan:
     for name, row in plan["rows"].items():
         usual = plan["columns"] if "title" in row else {}
         for column, own in (usual | row.get("columns", {})).items():
-            if own is not None:
-                short = row.get("shortened", {})
-                shortening = f"{short.get('all', '')} {short.get(column, '')}"
-                settings = f"{row['settings']} {own}"
-                cells.append(Cell(name, column, tuple(settings.split()), tuple(shortening.split())))
+            short = row.get("shortened", {})
+            shortening = f"{short.get('all', '')} {short.get(column, '')}"
+            settings = f"{row['settings']} {own}"
+            cells.append(Cell(name, column, tuple(settings.split()), tuple(shortening.split())))
     titles = {name: row["title"] for name, row in plan["rows"].items() if "title" in row}
-    return Plan(titles, cells)
+    rivals = {name: row["rival"] for name, row in plan["rows"].items() if "rival" in row}
+    return Plan(titles, rivals, cells)

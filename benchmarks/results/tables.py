@@ -13,8 +13,8 @@ from adbench.config.composition import Config, compose
 from adbench.evaluation.paired import contributions, differences
 from adbench.evaluation.summary import HEADLINE
 from adbench.report.claims import claims_for
-from adbench.report.statements import METRIC_NAMES, departures, duration, training_limits
-from benchmarks.results.plan import Plan
+from adbench.report.statements import METRIC_NAMES, departures, training_limits
+from benchmarks.results.plan import IXI, Plan
 from benchmarks.results.store import Published
 
 COLUMNS = {
@@ -24,7 +24,6 @@ COLUMNS = {
     "binary": "binary",
 }
 TOLERATED_MISS = 0.03
-RIVALS = ("resnet18", "linear")  # of the reference method
 
 
 @dataclass(frozen=True)
@@ -116,17 +115,17 @@ def _task(run: Published) -> str:
     return f"{len(sizes)}; {sizes.max() / sizes.sum():.0%}"
 
 
-def _cost(run: Published) -> str:
+def _operations(run: Published) -> str:
     if not run.finished:
         return ""
-    cost = run.metrics["cost"]
-    return f"{cost['flops'] / 1e6:,.{2 * (cost['flops'] < 1e6)}f}; {duration(cost['training_seconds'])}"
+    flops = run.metrics["cost"]["flops"]
+    return f"{flops / 1e6:,.{2 * (flops < 1e6)}f}"
 
 
 def main_table(results: Results) -> str:
     header = [
         "Method", "Claimed accuracy", "Classes; commonest", "Paper's protocol", "The same, shuffled",
-        "By subject, 4 classes", "By subject, binary", "Binary AUROC", "MFLOP; training", "Schedule",
+        "By subject, 4 classes", "By subject, binary", "Binary AUROC", "MFLOP", "Schedule",
         "Fitted by adbench",
     ]  # fmt: skip
     rows = []
@@ -140,7 +139,7 @@ def main_table(results: Results) -> str:
                 *(_linked(run, "image", "accuracy", False) for run in (paper, shuffled)),
                 *(_linked(run, "subject", "balanced_accuracy") for run in (four, binary)),
                 _linked(binary, "subject", "auroc"),
-                _cost(binary),
+                _operations(binary),
                 _by_column(results, row, _schedule),
                 _by_column(results, row, _version),
             ]
@@ -315,16 +314,30 @@ def reference_table(results: Results) -> str:
 def rivals_table(results: Results) -> str:
     seeds = list(_binary_runs(results, "reference"))
     rows = []
-    for rival in RIVALS:
-        runs = _binary_runs(results, rival)
-        for metric in HEADLINE if runs else ():
-            scores = [
-                _linked(runs[seed], "subject", metric, False) if seed in runs else "not run"
+    for rival, title in results.plan.rivals.items():
+        if runs := _binary_runs(results, rival):
+            areas = [
+                _linked(runs[seed], "subject", "auroc", False) if seed in runs else "not run"
                 for seed in seeds
             ]
-            title = results.plan.titles[rival]
-            rows.append([title, METRIC_NAMES[metric], *scores, _mean(runs.values(), metric)])
-    return markdown(["Method", "Score", *(f"Split {seed}" for seed in seeds), "Mean"], rows)
+            means = [_mean(runs.values(), metric) for metric in ("auroc", "balanced_accuracy")]
+            fitted = sorted({f"{_schedule(run)}; {_version(run)}" for run in runs.values()})
+            rows.append([title, *areas, *means, "<br>".join(fitted)])
+    splits = (f"AUROC, split {seed}" for seed in seeds)
+    return markdown(["Method", *splits, "Mean", "Balanced accuracy", "Schedule; version"], rows)
+
+
+def ixi_table(results: Results) -> str:
+    rows = [
+        [
+            f"`{' '.join(cell.settings).partition('model=')[2]}`",
+            *(_linked(run, "subject", metric) for metric in ("auroc", "balanced_accuracy")),
+            f"{_schedule(run)}; {_version(run)}",
+        ]
+        for cell in results.plan.row(IXI)
+        if (run := results.run(cell.row, cell.column)).was_run
+    ]
+    return markdown(["Model", "AUROC", "Balanced accuracy", "Schedule; version"], rows)
 
 
 def paired_difference(
@@ -347,7 +360,7 @@ def paired_difference(
 
 def paired_table(results: Results) -> str:
     ours, rows = _binary_runs(results, "reference"), []
-    for rival in RIVALS:
+    for rival, title in results.plan.rivals.items():
         theirs = _binary_runs(results, rival)
         if not (seeds := sorted(ours.keys() & theirs.keys())):
             continue
@@ -364,8 +377,7 @@ def paired_table(results: Results) -> str:
                 else "no clear difference"
             )
             cells.append("{difference:+.3f} ({low:+.3f} to {high:+.3f}): ".format(**gap) + verdict)
-        title = results.plan.titles[rival] + " †" * is_short(theirs[seeds[0]])
-        rows.append([title, ", ".join(map(str, seeds)), *cells])
+        rows.append([title + " †" * is_short(theirs[seeds[0]]), ", ".join(map(str, seeds)), *cells])
     return markdown(
         ["`reference` less", "Split seeds", *(METRIC_NAMES[name] for name in HEADLINE)], rows
     )
@@ -381,4 +393,5 @@ TABLES = {
     "reference": reference_table,
     "rivals": rivals_table,
     "paired": paired_table,
+    "ixi": ixi_table,
 }
