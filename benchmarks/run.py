@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import ceilings
+import cohorts
 import commands
 import gpu
 import look_alikes
@@ -43,6 +44,7 @@ def main():
         },
         ("Work", "Result"): {
             "look_alikes": partial(look_alikes.search, training),
+            "cohorts": partial(cohorts.study, training),
             "ceilings": partial(ceilings.convolutions_alone, options),
             **{each.__name__: partial(each, training) for each in commands.ALL},
         },
