@@ -61,8 +61,8 @@ def steps(folder):
     for name, words, settings in (
         (
             "reference",
-            "`reference`, 5 folds, with covariates",
-            ("model=reference", "covariates=[MMSE]"),
+            "`reference`, a fold, with covariates",
+            ("model=reference", "covariates=[MMSE]", short[-1]),
         ),
         ("sites", "`demographics`, by site", ("model=demographics", "protocol=site")),
         ("attention", "`pooling=attention`, a fold and epoch", ("pooling=attention", *short)),

@@ -105,6 +105,17 @@ def test_a_cohort_larger_than_the_limit_is_sliced_once(tmp_path, monkeypatch):
     assert len(calls) == 20
 
 
+def test_a_scans_slices_are_checked_once_however_many_scans_there_are(tmp_path, monkeypatch):
+    for number in range(20):
+        save_nifti(tmp_path / f"scans/{number}.nii", head(number))
+    kinds, read = [], cache.Entry.read
+    monkeypatch.setattr(
+        cache.Entry, "read", lambda entry: kinds.append(entry.path.parent.name) or read(entry)
+    )
+    read_loose([tmp_path / "scans"], Slicing(count=8, voxel_mm=4), False)
+    assert kinds.count("scans") == 20
+
+
 def test_an_earlier_releases_entries_go_first_and_other_files_never(root, capsys):
     old = [f"pixels/{'a' * 64}-128.u8", f"archives/{'b' * 64}/scan.nii"]
     others = ["notes.txt", "scans/sub-01.npz", f"mine/{'c' * 64}.npz", "entries/scans/mine/a"]

@@ -103,6 +103,10 @@ class Entry:
             self.write(save)
         return arrays
 
+    def array(self, name: str) -> np.ndarray:
+        """One of the arrays that ``arrays`` has checked, mapped, so that a part of it is cheap to read."""
+        return np.load(self.path / f"{name}.npy", mmap_mode="r")
+
     def mapped(
         self,
         shape: tuple[int, ...],

@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -85,8 +84,6 @@ class Scans:
         self._settings = slicing.key(), method_key() if slicing.aligns else None
         self._alignments: dict[str, dict[str, Any]] = {}
         self._entries: dict[str, Entry] = {}
-        # Through a weak reference, so that the entries are unpinned as soon as this is dropped.
-        self._sliced = lru_cache(maxsize=16)(partial(Scans._cached_slices, weakref.proxy(self)))
 
     def slice_all(self, paths: Sequence[str]) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
         """A row for each slice, what is wrong with each volume that gave none, and notes.
@@ -143,8 +140,9 @@ class Scans:
         return any(map(self._tree.is_file, named)) or bool(self._tree.below(path))
 
     def picture(self, path: str) -> Image.Image:
+        """A slice of a volume that ``slice_all`` has read. They are asked for in no order."""
         volume, _, index = path.rpartition("#")
-        return Image.fromarray(self._sliced(volume)["slices"][int(index)])
+        return Image.fromarray(np.array(self._entries[volume].array("slices")[int(index)]))
 
     def volume_file(self, path: str) -> VolumeFile:
         """One of the volumes that ``slice_all`` has read."""
@@ -183,7 +181,7 @@ class Scans:
 
     def _facts(self, path: str) -> dict | str:
         try:
-            return json.loads(str(self._sliced(path)["facts"]))
+            return json.loads(str(self._cached_slices(path)["facts"]))
         except OSError as error:
             if error.filename and not str(error.filename).startswith(str(self._tree.root)):
                 raise  # the cache is at fault, not the scan
