@@ -41,15 +41,22 @@ rows:
   cnn3:
     title: "Ullah: `cnn3`"
     settings: model=cnn3
+    columns:
+      binary: task=binary speed.compile=true
+      four_class: speed.compile=true
   frcnn:
     title: "Khan: `frcnn`"
     settings: model=frcnn
+    shortened:
+      binary: input_size=32 trainer.max_epochs=3
+      four_class: input_size=32 trainer.max_epochs=3
   denseinceps115_cfo:
     title: "Rauf: `denseinceps115_cfo`"
     settings: model=denseinceps115_cfo
     shortened:
-      binary: trainer.max_epochs=10
-      four_class: trainer.max_epochs=10
+      shuffled: input_size=32 trainer.max_epochs=30
+      binary: input_size=32 trainer.max_epochs=1
+      four_class: input_size=32 trainer.max_epochs=1
   mgto_capsnet:
     title: "MGTO: `mgto_capsnet`"
     settings: model=mgto_capsnet
@@ -83,7 +90,9 @@ rows:
   attention:
     rival: "`cnn3 pooling=attention`"
     settings: model=cnn3 pooling=attention protocol.patience=20
-    columns: *by_subject
+    columns:
+      <<: *by_subject
+      binary: task=binary speed.compile=true
   probe:
     rival: "`probe`"
     settings: model=probe
@@ -110,8 +119,8 @@ rows:
       "1.5": optimizer.alpha=1.5
       "1.6": optimizer.alpha=1.6
     shortened:
-      all: input_size=64
-      tuned_sgd: search.trials=8 search.epochs=4
+      all: input_size=32 trainer.max_epochs=5
+      tuned_sgd: search.trials=6 search.epochs=1
 
   ixi_age:
     settings: data.skip=[unlabelled] task.positive=older

@@ -1,5 +1,7 @@
 """What a CPU can check of the fast path for GPUs."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from torch import nn
 from adbench.config.composition import compose_settings
 from adbench.methods.assembly import build_method
 from adbench.runner.plan import make_plan
-from adbench.training import loop
+from adbench.training import loop, replay
 from adbench.training.fit import no_progress
 from adbench.training.replay import Replay, can_replay
 
@@ -60,3 +62,16 @@ def test_only_steps_that_a_recording_cannot_falsify_are_replayed(tiny, settings,
         device="cuda", trainer=given.trainer.build(), cuda_graph=given.speed.cuda_graph
     )
     assert can_replay(method, data, training, given.trainer.precision) == expected
+
+
+def test_a_sweeps_tenth_network_is_still_compiled(monkeypatch):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    for size in range(1, 11):
+        replay._compiled(lambda samples, labels: samples + labels)(torch.ones(size), torch.ones(1))
+    assert len(graphs) == 10

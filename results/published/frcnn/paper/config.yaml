@@ -1,26 +1,100 @@
+data:
+  _target_: adbench.data.sources.kaggle.read_kaggle
+  root: null
+  skip: []
+external: null
+slicing:
+  _target_: adbench.data.volumes.slicing.Slicing
+  plane: axial
+  count: 32
+  template: null
+  mask_brain: false
+  preprocess: standard
+  region: whole
+  centre: 0
+  span: 0.4
+  voxel_mm: 1
+  allow_partial: false
+  scaling: own_range
+task:
+  classes: null
+  merge: null
+  stages: null
+  positive: null
+  converters: null
+protocol:
+  _target_: adbench.data.splitting.protocols.PaperProtocol
+  name: paper
+  folds: 1
+  only_fold: null
+  shuffle_labels: false
+  val: 0.1275
+  test: 0.15
+  enlarge: before_split
+  enlarge_total: 1.7473807
+  enlarge_level: null
+split_seed: 0
+covariates: []
+prevalence: 0.1
 job: train
 name: frcnn
-usual_stages:
+choices:
+  external: none
+  xai: none
+  scheduler: none
+  pooling: none
+  loss: default
+  preprocess: standard
+  region: whole
+  model: frcnn
+  data: kaggle
+  task: native
+  protocol: paper
+  optimizer: gfsgd
+  augment: khan
   segmenter: none
   selector: none
   head: none
   search: none
 seed: 0
-split_seed: 0
-input_size: 32
+input_size: 128
 batch_size: 32
+usual_stages:
+  segmenter: none
+  selector: none
+  head: none
+  search: none
 fold: null
 results_dir: null
 run_dir: null
-slicing:
-  _target_: adbench.data.volumes.slicing.Slicing
-  plane: axial
-  count: 32
-  centre: 0
-  span: 0.4
-  voxel_mm: 1
-  template: null
-  mask_brain: false
+model:
+  _target_: adbench.Classifier
+  net:
+    _target_: adbench.nets.frcnn.FrCNN
+    num_classes: null
+    input_size: 128
+segmenter: null
+selector: null
+head: null
+augment:
+  _target_: adbench.data.batches.augment.Augment
+  horizontal_flip: true
+  vertical_flip: true
+  rotation: 0
+  shear: 0
+  zoom: 0
+  shift: 0
+optimizer:
+  _target_: adbench.GFSGD
+  _partial_: true
+  lr: 0.001
+  alpha: 1.5
+  eps: 1.0e-08
+  restart: true
+scheduler: null
+loss: null
+pooling: null
+search: null
 trainer:
   max_epochs: 35
   accelerator: auto
@@ -31,27 +105,13 @@ trainer:
   enable_checkpointing: false
   enable_progress_bar: false
   enable_model_summary: false
-task:
-  classes: null
-  merge: null
-  stages: null
-protocol:
-  _target_: adbench.data.protocols.PaperProtocol
-  name: paper
-  folds: 1
-  test: 0.15
-  val: 0.1275
-  enlarge: before_split
-  enlarge_total: 1.7473807
-  enlarge_level: null
-  only_fold: null
-  shuffle_labels: false
 recipe:
-  input_size: 128
   epochs: 35
   batch_size: 32
+  input_size: 128
   lr: 0.001
-  momentum: 0
+  momentum: 0.0
+  weight_decay: 0.0
   split:
     folds: 1
     test: 0.15
@@ -64,25 +124,10 @@ recipe:
     batch_size: 32
     input_size: 128
   search_space: {}
-optimizer:
-  _target_: adbench.GFSGD
-  _partial_: true
-  lr: 0.001
-  alpha: 1.5
-  eps: 1.0e-08
-  restart: true
-augment:
-  _target_: adbench.data.augment.Augment
-  horizontal_flip: true
-  vertical_flip: true
-  rotation: 0
-  shear: 0
-  zoom: 0
-  shift: 0
-segmenter: null
-selector: null
-head: null
-search: null
+speed:
+  folds_at_once: auto
+  cuda_graph: auto
+  compile: auto
 xai:
   _target_: adbench.explain.effort.Explaining
   methods: []
@@ -96,27 +141,3 @@ xai:
     curve_steps: null
     randomised_cases: null
 logger: null
-model:
-  _target_: adbench.Classifier
-  net:
-    _target_: adbench.nets.frcnn.FrCNN
-    num_classes: null
-    input_size: 32
-data:
-  _target_: adbench.data.sources.kaggle.read_kaggle
-  root: null
-  skip: []
-external: null
-choices:
-  model: frcnn
-  data: kaggle
-  external: none
-  task: native
-  protocol: paper
-  optimizer: gfsgd
-  augment: khan
-  segmenter: none
-  selector: none
-  head: none
-  search: none
-  xai: none

@@ -1,0 +1,144 @@
+data:
+  _target_: adbench.data.sources.kaggle.read_kaggle
+  root: null
+  skip: []
+external: null
+slicing:
+  _target_: adbench.data.volumes.slicing.Slicing
+  plane: axial
+  count: 32
+  template: null
+  mask_brain: false
+  preprocess: standard
+  region: whole
+  centre: 0
+  span: 0.4
+  voxel_mm: 1
+  allow_partial: false
+  scaling: own_range
+task:
+  classes: null
+  merge: binary
+  stages: null
+  positive: null
+  converters: null
+protocol:
+  _target_: adbench.data.splitting.protocols.SubjectProtocol
+  name: subject
+  folds: 5
+  only_fold: null
+  shuffle_labels: false
+  val: 0.2
+  calibrate: true
+  join_copies: true
+  patience: 20
+  train_share: 1.0
+split_seed: 0
+covariates: []
+prevalence: 0.1
+job: train
+name: cnn3+attention_pooling
+choices:
+  external: none
+  xai: none
+  scheduler: none
+  pooling: attention
+  loss: default
+  preprocess: standard
+  region: whole
+  model: cnn3
+  data: kaggle
+  task: binary
+  protocol: subject
+  optimizer: adam
+  augment: ullah
+  segmenter: none
+  selector: none
+  head: none
+  search: none
+seed: 0
+input_size: 128
+batch_size: 4
+usual_stages:
+  segmenter: none
+  selector: none
+  head: none
+  search: none
+fold: null
+results_dir: null
+run_dir: null
+model:
+  _target_: adbench.Classifier
+  net:
+    _target_: adbench.nets.cnn3.CNN3
+    num_classes: null
+    input_size: 128
+    dropout: 0.25
+segmenter: null
+selector: null
+head: null
+augment:
+  _target_: adbench.data.batches.augment.Augment
+  horizontal_flip: true
+  vertical_flip: true
+  rotation: 15
+  shear: 0.2
+  zoom: 0.2
+  shift: 0
+optimizer:
+  _target_: torch.optim.Adam
+  _partial_: true
+  lr: 0.001
+  weight_decay: 0
+  fused: true
+scheduler: null
+loss: null
+pooling:
+  attention_width: 64
+search: null
+trainer:
+  max_epochs: 100
+  accelerator: auto
+  devices: 1
+  precision: auto
+  num_sanity_val_steps: 0
+  logger: false
+  enable_checkpointing: false
+  enable_progress_bar: false
+  enable_model_summary: false
+recipe:
+  epochs: 100
+  batch_size: 4
+  input_size: 128
+  lr: 0.001
+  momentum: 0.0
+  weight_decay: 0.0
+  split:
+    folds: 1
+    test: 0.1
+    val: 0.1
+    enlarge: before_split
+    enlarge_total: 1.5740625
+    enlarge_level: null
+  demo:
+    epochs: 10
+    batch_size: 4
+    input_size: 128
+  search_space: {}
+speed:
+  folds_at_once: auto
+  cuda_graph: auto
+  compile: true
+xai:
+  _target_: adbench.explain.effort.Explaining
+  methods: []
+  seconds: 60
+  fixed:
+    cases: null
+    lime_samples: null
+    lime_segments: null
+    occlusion_grid: null
+    gradient_steps: null
+    curve_steps: null
+    randomised_cases: null
+logger: null
