@@ -88,7 +88,7 @@ rows:
     settings: model=cnn3d
     columns: *by_subject
   attention:
-    rival: "`cnn3 pooling=attention`"
+    rival: "`cnn3 pooling=attention`, stopped early"
     settings: model=cnn3 pooling=attention protocol.patience=20
     columns:
       <<: *by_subject

@@ -44,13 +44,11 @@ def _of_fold(run: RunFolder, fold: int) -> dict[str, Any]:
 
 
 def _by_person(run: RunFolder, classes: list[str]) -> pd.DataFrame:
-    images = run_outcomes(run)["image"]
-    probabilities = pd.DataFrame(images.probabilities, columns=probability_columns(classes))
-    rows = probabilities.assign(
-        subject=images.table["subject"],
+    outcomes = run_outcomes(run)
+    images, people = outcomes["image"], outcomes["subject"]
+    rows = images.table.assign(
         label=[classes[label] for label in images.labels],
         right=images.probabilities.argmax(1) == images.labels,
-        fold=images.table["fold"],
     ).groupby("subject")
     return pd.concat(
         [
@@ -58,7 +56,9 @@ def _by_person(run: RunFolder, classes: list[str]) -> pd.DataFrame:
             rows["fold"].agg(lambda folds: " ".join(map(str, sorted(set(folds))))).rename("folds"),
             rows.size().rename("images"),
             rows["right"].sum().rename("images_right"),
-            rows[list(probabilities)].mean(),
+            pd.DataFrame(
+                people.probabilities, people.table["subject"], probability_columns(classes)
+            ),
         ],
         axis=1,
     ).reset_index()
